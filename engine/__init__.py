@@ -1,0 +1,1 @@
+"""Signal processing, systems and statistics. Knows nothing of Django or Celery."""

@@ -1,0 +1,1 @@
+"""Decoding, cutting, levelling and degrading audio."""
