@@ -1,0 +1,3 @@
+from listening.cli import main
+
+main()

@@ -1,0 +1,20 @@
+"""The Celery application. It carries job ids and nothing else."""
+
+from celery import Celery
+from django.conf import settings
+
+app = Celery("earwitness", broker=settings.BROKER_URL, fixups=[])
+app.conf.update(
+    task_ignore_result=True,
+    # With these two, a busy worker holds no message that an idle one could take.
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+    task_publish_retry=False,  # the sweeper publishes again
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5}
+    | ({"polling_interval": 0.05} if settings.BROKER_URL == "memory://" else {}),
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)

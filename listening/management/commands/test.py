@@ -1,0 +1,17 @@
+import os
+import subprocess
+import sys
+
+from django.conf import settings
+from django.core.management.base import BaseCommand
+
+
+class Command(BaseCommand):
+    help = "Runs the tests with pytest, to which all arguments go."
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        root = settings.PACKAGE.parent
+        if not (root / "tests" / "conftest.py").exists():
+            sys.exit("The tests run from a checkout only.")
+        environment = os.environ | {"DJANGO_SETTINGS_MODULE": "tests.settings"}
+        sys.exit(subprocess.call([sys.executable, "-m", "pytest", *argv[2:]], cwd=root, env=environment))

@@ -1,0 +1,6 @@
+from listening.models.corpus import *  # noqa: F403
+from listening.models.job import *  # noqa: F403
+from listening.models.lineup import *  # noqa: F403
+from listening.models.scoring import *  # noqa: F403
+from listening.models.session import *  # noqa: F403
+from listening.models.study import *  # noqa: F403

@@ -1,0 +1,82 @@
+"""Background work. These rows are the truth; the broker only carries hints."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from listening.models.corpus import Corpus
+from listening.models.study import Study
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, user: Any) -> "JobQuerySet":
+        if not (user.is_active and user.is_staff):
+            return self.none()
+        if user.is_superuser:
+            return self.all()
+        return self.filter(
+            models.Q(owner=user)
+            | models.Q(study__in=Study.objects.visible_to(user))
+            | models.Q(corpus__in=Corpus.objects.visible_to(user))
+        )
+
+    def unfinished(self) -> "JobQuerySet":
+        return self.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING])
+
+
+class Job(models.Model):
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    kind = models.CharField(max_length=40)  # a module in listening.jobs
+    title = models.CharField(max_length=300)
+    arguments = models.JSONField(default=dict)
+    study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="jobs")
+    corpus = models.ForeignKey(Corpus, models.CASCADE, null=True, related_name="jobs")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="jobs")
+    after = models.ManyToManyField("self", symmetrical=False, related_name="followers")
+    time_limit = models.DurationField()
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    attempt = models.PositiveIntegerField(default=0)  # only ever rises, so it tells claims apart
+    attempts_left = models.PositiveSmallIntegerField()
+    worker = models.CharField(max_length=200, blank=True)
+    progress = models.FloatField(default=0)
+    message = models.TextField(blank=True)  # what it is doing, what it did, or why it failed
+    result = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+    published_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        return self.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.JOB_LEASE_SECONDS))
+
+
+class Worker(models.Model):
+    """A worker's latest sign of life."""
+
+    name = models.CharField(max_length=200, unique=True)
+    seen_at = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name

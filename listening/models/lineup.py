@@ -1,0 +1,114 @@
+"""What building a study makes: pools, clips, lineups and trials."""
+
+from django.db import models
+
+from listening.models.corpus import Sex, Speaker
+from listening.models.ownership import OwnedQuerySet
+from listening.models.study import Study
+
+
+class Pool(models.TextChoices):
+    LINEUP = "lineup"
+    BACKGROUND = "background"
+    COHORT = "cohort"
+    CALIBRATION = "calibration"
+    PRACTICE = "practice"
+
+
+class PoolMember(models.Model):
+    """A speaker's one place in a study. Label and sex are copied, so later corrections change nothing."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="members")
+    speaker = models.ForeignKey(Speaker, models.PROTECT, related_name="memberships")
+    pool = models.CharField(max_length=12, choices=Pool)
+    label = models.CharField(max_length=200)
+    sex = models.CharField(max_length=1, choices=Sex, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "speaker"], name="pools_are_disjoint")]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Clip(models.Model):
+    class Role(models.TextChoices):
+        ENROL = "enrol"
+        TEST = "test"
+        DEVELOPMENT = "development"
+
+    member = models.ForeignKey(PoolMember, models.CASCADE, related_name="clips")
+    role = models.CharField(max_length=12, choices=Role)
+    audio = models.FileField(max_length=200)
+    sha256 = models.CharField(max_length=64)  # of the file
+    seconds = models.FloatField()
+    gain_db = models.FloatField()
+    session = models.CharField("recording session", max_length=200, blank=True)
+    spans = models.JSONField(default=list)  # [{recording, sha256, source, start, end}], in seconds
+
+    OWNERS = "member__study__owners"
+    objects = OwnedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.role} clip of {self.member}"
+
+
+class LineupQuerySet(OwnedQuerySet["Lineup"]):
+    def counted(self) -> "LineupQuerySet":
+        return self.exclude(number=Lineup.PRACTICE)
+
+
+class Lineup(models.Model):
+    PRACTICE = 0  # the number of the practice lineup; the others count from 1
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="lineups")
+    number = models.PositiveSmallIntegerField()
+    sex = models.CharField(max_length=1, choices=Sex, blank=True)  # empty if mixed or unknown
+
+    OWNERS = "study__owners"
+    objects = LineupQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_lineup_a_number")]
+
+    def __str__(self) -> str:
+        return f"Lineup {self.number}" if self.number else "Practice"
+
+
+class Enrolment(models.Model):
+    """An enrolled speaker of a lineup, with the clip that listeners learn and systems enrol."""
+
+    lineup = models.ForeignKey(Lineup, models.CASCADE, related_name="enrolments")
+    clip = models.OneToOneField(Clip, models.CASCADE, related_name="enrolment")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.clip.member.label
+
+
+class Trial(models.Model):
+    lineup = models.ForeignKey(Lineup, models.CASCADE, related_name="trials")
+    number = models.PositiveSmallIntegerField()  # from 1, within the lineup
+    clip = models.OneToOneField(Clip, models.CASCADE, related_name="trial")
+    truth = models.ForeignKey(Enrolment, models.CASCADE, null=True, related_name="trials")  # null: outsider
+
+    OWNERS = "lineup__study__owners"
+    objects = OwnedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["lineup", "number"], name="one_trial_a_number")]
+
+    def __str__(self) -> str:
+        return f"Trial {self.number}"
+
+    @property
+    def in_set(self) -> bool:
+        return self.truth_id is not None

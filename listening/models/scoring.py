@@ -1,0 +1,70 @@
+"""Systems and what they answered."""
+
+from django.db import models
+
+from listening.models.lineup import Clip, Enrolment, Trial
+from listening.models.ownership import OwnedQuerySet
+from listening.models.study import Study
+
+
+class System(models.Model):
+    OUTSIDE = "outside"  # the kind of a system whose scores were uploaded
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
+    kind = models.CharField(max_length=40)  # a name in the engine's registry, or OUTSIDE
+    name = models.CharField(max_length=100)  # as pages and exports show it, such as "MRNC + blend"
+    settings = models.JSONField(default=dict, blank=True)
+    primary = models.BooleanField(default=False)
+    added_after_opening = models.BooleanField(default=False, editable=False)
+    likelihood_ratio = models.BooleanField(default=True, editable=False)  # so threshold 0 has a meaning
+    threshold = models.FloatField(null=True, editable=False)  # null until it is fixed
+    threshold_origin = models.TextField(blank=True, editable=False)
+    # scale * detection score + offset is a natural-log likelihood ratio, fitted on calibration speakers
+    llr_scale = models.FloatField(null=True, editable=False)
+    llr_offset = models.FloatField(null=True, editable=False)
+    provenance = models.JSONField(default=dict, editable=False)  # versions and hashes, for the export
+
+    OWNERS = "study__owners"
+    objects = OwnedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name"], name="one_system_a_name"),
+            models.UniqueConstraint(
+                fields=["study"], condition=models.Q(primary=True), name="one_primary_system"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Score(models.Model):
+    """A system's score for one pair of clips, of a lineup or of the calibration speakers."""
+
+    system = models.ForeignKey(System, models.CASCADE, related_name="scores")
+    test = models.ForeignKey(Clip, models.CASCADE, related_name="+")
+    enrol = models.ForeignKey(Clip, models.CASCADE, related_name="+")
+    value = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["system", "test", "enrol"], name="one_score_a_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f}"
+
+
+class Decision(models.Model):
+    """A system's detection score and best name for a trial. It says "in" at or above its threshold."""
+
+    system = models.ForeignKey(System, models.CASCADE, related_name="decisions")
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="decisions")
+    score = models.FloatField()
+    named = models.ForeignKey(Enrolment, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["system", "trial"], name="one_decision_a_trial")]
+
+    def __str__(self) -> str:
+        return f"{self.system} on {self.trial}"

@@ -1,0 +1,143 @@
+"""Listeners' passes through a study, and their answers."""
+
+import secrets
+
+from django.db import models
+from django.utils import timezone
+
+from listening.models.lineup import Enrolment, Lineup, Trial
+from listening.models.ownership import OwnedQuerySet
+from listening.models.study import Study, new_token
+
+
+def new_label() -> str:
+    return f"L-{secrets.token_hex(5)}"
+
+
+class ListeningSession(models.Model):
+    class State(models.TextChoices):
+        ACTIVE = "active", "under way"
+        FINISHED = "finished", "finished"
+        SCREENED_OUT = "screened_out", "screened out"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="sessions")
+    lineup = models.ForeignKey(Lineup, models.RESTRICT, null=True, related_name="sessions")
+    token = models.CharField(max_length=32, unique=True, default=new_token)  # the listener's secret
+    label = models.CharField(max_length=40, default=new_label)  # the listener's name in pages and exports
+    participant_id = models.CharField(max_length=200, blank=True)  # for payment; never in the analysis export
+    state = models.CharField(max_length=15, choices=State, default=State.ACTIVE)
+    preview = models.BooleanField(default=False)  # never counts
+    simulated = models.BooleanField(default=False)
+    device = models.JSONField(default=dict)
+    consented_at = models.DateTimeField(null=True)
+    consent_version = models.CharField(max_length=64, blank=True)
+    headphones_passed = models.BooleanField(null=True)
+    attention_failures = models.PositiveSmallIntegerField(default=0)
+    knew_voice = models.BooleanField(null=True)
+    excluded_by_hand = models.CharField("reason to exclude", max_length=300, blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    OWNERS = "study__owners"
+    objects = OwnedQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "label"], name="one_listener_a_label"),
+            models.UniqueConstraint(
+                fields=["study", "participant_id"],
+                condition=~models.Q(participant_id=""),
+                name="a_participant_takes_part_once",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+    def exclusion_reason(self, study: Study) -> str:
+        """Why the analysis leaves this listener out, or nothing. Makes no query."""
+        rules = [
+            (self.state == self.State.SCREENED_OUT, "screened out"),
+            (study.exclude_incomplete and self.state == self.State.ACTIVE, "incomplete"),
+            (study.exclude_failed_attention and self.attention_failures, "failed an attention check"),
+            (
+                study.exclude_failed_headphones and self.headphones_passed is False,
+                "failed the headphone check",
+            ),
+            (study.exclude_knew_voice and self.knew_voice, "knew a voice"),
+            (self.excluded_by_hand, f"by hand: {self.excluded_by_hand}"),
+        ]
+        return "; ".join(reason for applies, reason in rules if applies)
+
+
+class Answer(models.Model):
+    """A listener's answer to a counted trial. Practice and attention checks are not answers."""
+
+    session = models.ForeignKey(ListeningSession, models.CASCADE, related_name="answers")
+    trial = models.ForeignKey(Trial, models.RESTRICT, related_name="answers")
+    position = models.PositiveSmallIntegerField()  # from 1, in this listener's order
+    said_in_set = models.BooleanField(null=True)  # null: missing, as the clip was never heard to its end
+    named = models.ForeignKey(Enrolment, models.RESTRICT, null=True, related_name="+")
+    confidence = models.PositiveSmallIntegerField(null=True)  # 1 to 3
+    response_ms = models.PositiveIntegerField(null=True)  # from the end of the clip
+    plays = models.PositiveSmallIntegerField(default=1)
+    interrupted_plays = models.PositiveSmallIntegerField(default=0)
+    bad_audio = models.BooleanField(default=False)
+    answered_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["session", "trial"], name="one_answer_a_trial"),
+            models.CheckConstraint(
+                condition=models.Q(said_in_set=True, said_in_set__isnull=False, named__isnull=False)
+                | models.Q(said_in_set=False, said_in_set__isnull=False, named__isnull=True)
+                | models.Q(said_in_set__isnull=True, named__isnull=True),
+                name="only_a_yes_has_a_name",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.session} on {self.trial}"
+
+
+class Question(models.Model):
+    """One of the experimenter's own questions."""
+
+    class When(models.TextChoices):
+        BEFORE = "before", "Before the trials"
+        AFTER = "after", "After the trials"
+
+    class Kind(models.TextChoices):
+        CHOICE = "choice"
+        NUMBER = "number"
+        TEXT = "text"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
+    name = models.SlugField("column name", max_length=40, db_index=False, help_text="Its name in the export.")
+    text = models.CharField("question", max_length=500)
+    when = models.CharField(max_length=10, choices=When, default=When.BEFORE)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHOICE)
+    choices = models.TextField(blank=True, help_text="One a line.")
+    required = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_question_a_name")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Reply(models.Model):
+    """What a listener said to a question."""
+
+    session = models.ForeignKey(ListeningSession, models.CASCADE, related_name="replies")
+    question = models.ForeignKey(Question, models.CASCADE, related_name="replies")
+    value = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "replies"
+        constraints = [models.UniqueConstraint(fields=["session", "question"], name="one_reply_a_question")]
+
+    def __str__(self) -> str:
+        return self.value

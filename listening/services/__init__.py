@@ -1,0 +1,1 @@
+"""Plain functions that own the transactions, and the only callers of the engine."""

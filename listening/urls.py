@@ -1,0 +1,13 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from listening.views import audio
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("clips/<int:clip_id>/", audio.clip, name="clip-audio"),
+    path("dashboard/", include("listening.views.dashboard")),
+    path("listen/", include("listening.views.listener")),
+]

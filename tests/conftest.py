@@ -1,0 +1,60 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def need(found, reason):
+    """Skips without it, except in CI, where nothing may skip."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return found
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference speech and tools, which is not part of the project."""
+    return Path(need(os.environ.get("EARWITNESS_SHARED"), "EARWITNESS_SHARED names no reference folder"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = need(
+        os.environ.get("EARWITNESS_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome"),
+        "Chromium is not on PATH and EARWITNESS_CHROMIUM is not set",
+    )
+    from playwright.sync_api import sync_playwright
+
+    # Playwright's event loop would make Django refuse queries from the test.
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=path, args=quiet)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def experimenter(django_user_model):
+    """A staff user who is not a superuser."""
+    return django_user_model.objects.create_user("experimenter", password="password", is_staff=True)
+
+
+@pytest.fixture
+def staff_client(client, experimenter):
+    client.force_login(experimenter)
+    return client
+
+
+@pytest.fixture
+def run_jobs(db):
+    """Runs every job that is ready, and those that follow, in this process."""
+    from listening.services import jobs
+    from listening.tasks import perform
+
+    def run():
+        while job := jobs.ready().first():
+            perform(job.pk, "test")
+
+    return run
