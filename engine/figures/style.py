@@ -1,0 +1,91 @@
+"""The look that all figures share, and the one way to turn a drawing into a file."""
+
+import io
+import textwrap
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+# Okabe and Ito's colours stay distinct under the common kinds of colour blindness. Even so,
+# colour never works alone: each series has its own marker and dashes too.
+BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+ORANGE, SKY = "#E69F00", "#56B4E9"
+INK, MUTED, FAINT = "#1f2933", "#616e7c", "#e4e7eb"
+LISTENERS = BLUE
+_COLOURS = (VERMILION, GREEN, PURPLE, ORANGE, INK, SKY)
+_MARKERS = ("s", "^", "D", "v", "P", "X", "<", ">", "*", "h", "p")
+_DASHES = ("--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+
+CONTENT_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf"}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_STYLE: Any = {
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.color": INK,
+    "text.parse_math": False,  # names come from users, and may hold dollar signs
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "grid.color": FAINT,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 5.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "svg.fonttype": "none",  # text stays text, so that it can be edited for a paper
+    "svg.hashsalt": "earwitness",
+    "pdf.fonttype": 42,  # publishers refuse the default Type 3
+    "savefig.dpi": 200,
+}
+# matplotlib keeps its settings and fonts in globals, and the web server has several threads.
+_drawing = threading.Lock()
+
+
+def render(
+    draw: Callable[[Figure], None],
+    form: str,
+    size: tuple[float, float] = (4.8, 3.6),
+    caveat: str = "",
+) -> bytes:
+    """Call `draw` on a new figure of `size` inches, and return it as "svg" or "pdf".
+
+    The caveat, such as "Simulated listeners", is printed on the figure so that it travels with it.
+    """
+    out = io.BytesIO()
+    with _drawing, matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure)
+        if caveat:
+            lines = textwrap.fill(caveat, int(figure.get_figwidth() * 16))
+            figure.suptitle(lines, x=0.99, ha="right", fontsize=7.5, color=MUTED, style="italic")
+        figure.savefig(out, format=form, metadata=_UNDATED[form])
+    return out.getvalue()
+
+
+def series(index: int) -> dict[str, Any]:
+    """Colour, marker and dashes for the index-th system, as keywords for `Axes.plot`."""
+    return {
+        "color": _COLOURS[index % len(_COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+    }
+
+
+def percent_axis(axes: Axes, which: str, label: str) -> None:
+    """Label the "x" or "y" axis, and show its proportions as per cent."""
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter(PercentFormatter(1.0, decimals=0))
+    axis.set_label_text(label)
+    axis.grid(True)

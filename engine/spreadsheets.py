@@ -1,0 +1,58 @@
+"""Writes tables in which nobody's text can run as a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+Cell = str | int | float | bool | None
+
+# Where Excel expects semicolons it ignores our quoting, so a cell may also begin in mid-text.
+_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*+[=+\-@＝＋－＠])|^(?=\s)")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Cell]]
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
+    """CSV for pandas and R. None is empty, a bool is 0 or 1, and numbers stay numbers.
+
+    Text that a spreadsheet would evaluate gets an apostrophe in front.
+    """
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(map(_defused, columns))
+    writer.writerows(map(_defused, row) for row in rows)
+    return out.getvalue()
+
+
+def workbook_bytes(sheets: Mapping[str, Table]) -> bytes:
+    """An Excel workbook. Its cells are typed, so it opens alike in every locale."""
+    from xlsxwriter import Workbook
+
+    out = io.BytesIO()
+    with Workbook(out, {"constant_memory": True}) as book:
+        bold = book.add_format({"bold": True})
+        for name, sheet in sheets.items():
+            page = book.add_worksheet(name)
+            page.freeze_panes(1, 0)
+            for x, column in enumerate(sheet.columns):
+                page.set_column(x, x, max(len(column) + 2, 12))
+                page.write_string(0, x, column, bold)
+            for y, row in enumerate(sheet.rows, start=1):
+                for x, cell in enumerate(row):
+                    if isinstance(cell, int | float):
+                        page.write_number(y, x, float(cell))
+                    elif cell:
+                        page.write_string(y, x, cell)
+    return out.getvalue()
+
+
+def _defused(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return cell if cell.isalnum() else _FORMULA_START.sub("'", cell)
+    return int(cell) if isinstance(cell, bool) else cell

@@ -1,0 +1,1 @@
+"""Measures and intervals. `analysis.analyse` is the one path from answers to results."""

@@ -1,0 +1,30 @@
+"""A figure with its interval and counts, or the reason why there is none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None = None
+    low: float | None = None  # 95% limits
+    high: float | None = None
+    count: float | None = None  # a tie in the crowd earns half
+    total: float | None = None
+    why: str = ""  # why the value, or else the interval, is absent
+
+
+def ratio(top: Floats, bottom: Floats | Ints) -> Floats:
+    """top / bottom, with NaN where there is nothing to divide by."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0)
+
+
+def known_mean(values: Floats, axis: int | None = None) -> Floats:
+    """The mean of what is not NaN; NaN, without a warning, where nothing is."""
+    return ratio(np.nansum(values, axis=axis), np.sum(~np.isnan(values), axis=axis))
