@@ -1,0 +1,123 @@
+"""Mel-frequency cepstra, their slopes and feature warping."""
+
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from engine.audio.samples import FRAMES_PER_SECOND, Samples
+from engine.gmm import Frames
+
+COEFFICIENTS = 19
+MELS_PER_FILTER = 70  # 40 filters over the wide band
+BLOCK_FRAMES = 256
+SMALLEST_POWER = 1e-10
+
+
+@dataclass(frozen=True)
+class Band:
+    """The part of the spectrum that carries speech. Mel filters go there and nowhere else."""
+
+    low_hz: int
+    high_hz: int
+
+    @property
+    def rate(self) -> int:
+        return 8000 if self.high_hz <= 4000 else 16000
+
+
+WIDE = Band(20, 8000)
+NARROW = Band(20, 3800)
+TELEPHONE = Band(300, 3400)
+
+
+def band_of(rate: int) -> Band:
+    """The band that audio sampled at this rate can fill."""
+    return WIDE if rate >= WIDE.rate else NARROW
+
+
+def windows(samples: Samples, rate: int, window_ms: int) -> Frames:
+    """A view of the samples as overlapping frames, one every 10 ms."""
+    return sliding_window_view(samples, rate * window_ms // 1000)[:: rate // FRAMES_PER_SECOND]
+
+
+def emphasise(samples: Samples, factor: float) -> Samples:
+    result = samples.copy()
+    result[1:] -= np.float32(factor) * samples[:-1]
+    return result
+
+
+@cache
+def mel_filters(band: Band, size: int) -> NDArray[np.float32]:
+    """[frequency bins, filters]: triangles evenly spaced in mels."""
+
+    def mels(hertz: NDArray[np.floating]) -> NDArray[np.floating]:
+        return 1127 * np.log1p(hertz / 700)
+
+    low, high = mels(np.array([band.low_hz, band.high_hz], dtype=float))
+    edges, step = np.linspace(low, high, round((high - low) / MELS_PER_FILTER) + 2, retstep=True)
+    bins = mels(np.fft.rfftfreq(size, 1 / band.rate))
+    return np.maximum(1 - abs(bins[:, None] - edges[1:-1]) / step, 0).astype(np.float32)
+
+
+@cache
+def _cosines(filters: int) -> NDArray[np.float32]:
+    """The orthonormal DCT without coefficient 0, which is only loudness."""
+    angles = np.pi / filters * np.outer(np.arange(filters) + 0.5, np.arange(1, COEFFICIENTS + 1))
+    return (np.sqrt(2 / filters) * np.cos(angles)).astype(np.float32)
+
+
+def cepstra(frames: Frames, band: Band) -> Frames:
+    """[frames, 19] cepstra of Hamming-windowed frames."""
+    length = frames.shape[1]
+    size = 1 << (length - 1).bit_length()
+    filters = mel_filters(band, size)
+    # Each filter weight is there twice, for the squares of a bin's real and imaginary parts.
+    paired, taper = np.repeat(filters, 2, axis=0), np.hamming(length).astype(np.float32)
+    padded = np.zeros((BLOCK_FRAMES, size), dtype=np.float32)
+    energies = np.empty((len(frames), filters.shape[1]), dtype=np.float32)
+    for start in range(0, len(frames), BLOCK_FRAMES):
+        block = frames[start : start + BLOCK_FRAMES]
+        np.multiply(block, taper, out=padded[: len(block), :length])
+        # Any norm but the default keeps numpy's transform in float32; the scale only reaches coefficient 0.
+        parts = np.fft.rfft(padded[: len(block)], norm="ortho").view(np.float32)
+        energies[start : start + BLOCK_FRAMES] = np.square(parts, out=parts) @ paired
+    floor = SMALLEST_POWER * max(float(energies.max()), SMALLEST_POWER)
+    return np.log(energies + np.float32(floor)) @ _cosines(filters.shape[1])
+
+
+def slopes(features: Frames) -> Frames:
+    """Deltas: the least-squares slope over two frames either side."""
+    padded = np.pad(features, ((2, 2), (0, 0)), mode="edge")
+    return (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / np.float32(10)
+
+
+@cache
+def _normal_quantiles(count: int) -> NDArray[np.float32]:
+    """By twice the rank from 0, since tied values share a rank that may end in a half."""
+    quantile = NormalDist().inv_cdf
+    return np.array([quantile((twice + 1) / (2 * count)) for twice in range(2 * count - 1)], dtype=np.float32)
+
+
+def warp(features: Frames, window: int) -> Frames:
+    """Feature warping: each value becomes the normal quantile of its rank in a sliding window.
+
+    The window stops at the ends of the clip, and a clip shorter than the window is one window.
+    """
+    count = len(features)
+    window = min(window, count)
+    before, whole = window // 2, count - window + 1
+    # A value's rank comes from how many in its window lie below and above it.
+    balance = np.zeros(features.shape, dtype=np.int16)
+    head, middle, tail = slice(before), slice(before, before + whole), slice(before + whole, count)
+    for offset in range(window):
+        for part, others in (
+            (head, features[offset]),
+            (middle, features[offset : offset + whole]),
+            (tail, features[whole - 1 + offset]),
+        ):
+            balance[part] += (features[part] > others).view(np.int8) - (features[part] < others).view(np.int8)
+    return _normal_quantiles(window)[balance + window - 1]

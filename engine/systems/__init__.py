@@ -1,0 +1,1 @@
+"""Machine recognisers. `registry` lists them; `base` is their interface."""

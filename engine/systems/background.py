@@ -1,0 +1,74 @@
+"""What is learned from development speakers alone: the background model and the mixture tagger."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import gmm
+from engine.audio.samples import FRAMES_PER_SECOND
+from engine.errors import InputError
+from engine.gmm import Floats, Frames, Mixture
+from engine.systems.workspace import Arrays, Workspace, evenly
+
+TAGS = 32
+TRAINING_FRAMES = 300_000  # 50 minutes; the 2012 paper used 30
+FEWEST_FRAMES_PER_GAUSSIAN = 10
+
+
+def background_model(workspace: Workspace, front_end: str, gaussians: int) -> Mixture:
+    """The universal background model (UBM)."""
+
+    def train() -> Mixture:
+        if not workspace.background:
+            raise InputError(
+                "This system learns what speech is like from development speakers, and there are none."
+            )
+        share = max(TRAINING_FRAMES // len(workspace.background), 1)
+        speakers = workspace.progress(list(workspace.background), "Background model")
+        frames = np.concatenate(
+            [evenly(workspace.development_frames(name, front_end), share) for name in speakers]
+        )
+        if len(frames) < (needed := gaussians * FEWEST_FRAMES_PER_GAUSSIAN):
+            raise InputError(
+                f"A background model of {gaussians} Gaussians needs {needed / FRAMES_PER_SECOND:.1f} s of "
+                f"development speech, and there is {len(frames) / FRAMES_PER_SECOND:.1f} s."
+            )
+        return gmm.train(frames, gaussians, workspace.seed)
+
+    return workspace.mixture(("background", workspace.background_key, front_end, gaussians), train)
+
+
+def tags(workspace: Workspace, front_end: str, frames: Frames) -> NDArray[np.uint8]:
+    """Each frame's acoustic class: its likeliest Gaussian of 32 (Suh and Hansen, section III)."""
+    return gmm.likeliest_components(background_model(workspace, front_end, TAGS), frames).astype(np.uint8)
+
+
+def development_tags(workspace: Workspace, front_end: str, speaker: str) -> NDArray[np.uint8]:
+    position = list(workspace.development).index(speaker)
+    table = _all_tags(workspace, front_end)
+    return table["tags"][table["starts"][position] : table["starts"][position + 1]]
+
+
+def tag_counts(frame_tags: NDArray[np.uint8]) -> NDArray[np.intp]:
+    return np.bincount(frame_tags, minlength=TAGS)
+
+
+def tag_shares(workspace: Workspace, front_end: str) -> Floats:
+    """How often each tag occurs in development speech."""
+    counts = _all_tags(workspace, front_end)["counts"]
+    return np.asarray(counts / counts.sum())
+
+
+def _all_tags(workspace: Workspace, front_end: str) -> Arrays:
+    def compute() -> Arrays:
+        each = [
+            tags(workspace, front_end, workspace.development_frames(name, front_end))
+            for name in workspace.development
+        ]
+        return {
+            "tags": np.concatenate(each),
+            "starts": np.cumsum([0, *map(len, each)]),
+            "counts": np.sum([tag_counts(one) for one in each], axis=0),
+        }
+
+    background_model(workspace, front_end, TAGS)
+    return workspace.arrays(("tags", workspace.development_key, front_end), compute)

@@ -1,0 +1,132 @@
+"""What every system is: frozen settings, a score for each pair, and a rule that decides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import threadpool_limits
+
+from engine.errors import InputError
+from engine.gmm import Floats
+from engine.systems import rules
+from engine.systems.settings import setting, settings_of
+from engine.systems.workspace import Audio, Voice, Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """No value here depends on any test clip or enrolled speaker outside its own pair."""
+
+    pairs: Floats  # [tests, enrolled]
+    distances: Floats | None = None  # [enrolled, enrolled], for a rule that compares the speakers' models
+
+    def among(self, enrolled: ArrayLike) -> "Scores":
+        """The scores had only these columns been enrolled."""
+        columns = np.asarray(enrolled)
+        distances = None if self.distances is None else self.distances[np.ix_(columns, columns)]
+        return Scores(self.pairs[:, columns], distances)
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    scores: Floats  # [tests]: higher for "one of the enrolled speakers"
+    named: NDArray[np.intp]  # [tests]: the column of the likeliest speaker
+
+
+def one_thread() -> threadpool_limits:
+    """Workers give the parallelism. With one BLAS thread each they do not fight, and sums keep one order."""
+    return threadpool_limits(1, user_api="blas")
+
+
+@dataclass(frozen=True, kw_only=True)
+class System(ABC):
+    """Subclass this as a frozen dataclass whose fields are made by `setting`, and list it in the registry."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    likelihood_ratios: ClassVar[bool] = True
+    false_alarm_rate: ClassVar[float] = 0.10  # the default aim when a threshold comes from outsiders alone
+
+    def __post_init__(self) -> None:
+        for name, declared in settings_of(self).items():
+            object.__setattr__(self, name, declared.parse(name, getattr(self, name)))
+
+    @property
+    def label(self) -> str:
+        """The name on pages and in exports."""
+        return self.title
+
+    @property
+    def zero_is_a_threshold(self) -> bool:
+        """Whether the detection score is a log-likelihood ratio, which the 2012 paper cuts at 0."""
+        return self.likelihood_ratios
+
+    def training_corpora(self) -> tuple[str, ...]:
+        """The corpora that a pretrained model has heard."""
+        return ()
+
+    def provenance(self) -> dict[str, str]:
+        """What besides the settings is needed to repeat a result."""
+        return {}
+
+    def prepare(self, workspace: Workspace) -> None:
+        """Trains what all enrolled speakers share, so that workers need not each do it. Optional."""
+        with one_thread():
+            self._prepare(workspace)
+
+    def score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        if not enrolled or not all(enrolled) or not tests:
+            raise InputError(
+                "Scoring needs a test clip, an enrolled speaker, and audio for each enrolled speaker."
+            )
+        with one_thread():
+            return self._score(workspace, enrolled, tests)
+
+    def decide(self, scores: Scores) -> Decisions:
+        named = scores.pairs.argmax(axis=1)
+        return Decisions(self._detect(scores, named), named)
+
+    @abstractmethod
+    def _prepare(self, workspace: Workspace) -> None: ...
+
+    @abstractmethod
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores: ...
+
+    @abstractmethod
+    def _detect(self, scores: Scores, named: NDArray[np.intp]) -> Floats: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuledSystem(System):
+    """A system whose decision rule needs nothing but a test clip's row of scores."""
+
+    rule: str = setting(
+        "best",
+        "Decision rule",
+        "How a test clip's scores become one. UCN and MAX take the other enrolled speakers as the anti-model.",
+        choices={
+            "best": "The best score",
+            "ucn": "UCN: the best against the mean of all enrolled speakers",
+            "max": "MAX: the best against the second best",
+        },
+    )
+
+    @property
+    def label(self) -> str:
+        return self._model_label if self.rule == "best" else f"{self._model_label}, {self.rule.upper()} rule"
+
+    @property
+    def _model_label(self) -> str:
+        return self.title
+
+    @property
+    def zero_is_a_threshold(self) -> bool:
+        # UCN and MAX are never negative, so 0 would accept everyone.
+        return self.likelihood_ratios and self.rule == "best"
+
+    def _detect(self, scores: Scores, named: NDArray[np.intp]) -> Floats:
+        return rules.BY_NAME[self.rule](scores.pairs)

@@ -1,0 +1,33 @@
+"""The cohort system (Suh and Hansen, section II.C)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine import gmm
+from engine.gmm import Frames, Mixture
+from engine.systems.mixtures import COHORT_ITERATIONS, BorrowingSystem, cohort_size_setting
+from engine.systems.workspace import Workspace, voice_key
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cohort(BorrowingSystem):
+    name = "cohort"
+    title = "Cohort"
+    summary = "Starts each speaker's model from the few development speakers who sound most like them."
+
+    cohort_size: int = cohort_size_setting(6)
+
+    def models(self, workspace: Workspace, own: Frames, nearest: Sequence[str]) -> tuple[Mixture, Mixture]:
+        lenders = nearest[: self.cohort_size]
+
+        def train() -> Mixture:
+            frames = np.concatenate([workspace.development_frames(name, self.front_end) for name in lenders])
+            return gmm.refine(self.background(workspace), frames, COHORT_ITERATIONS)
+
+        keys = [voice_key(workspace.cohort[name]) for name in lenders]
+        cohort = workspace.mixture(
+            ("cohort", workspace.background_key, self.front_end, self.gaussians, keys), train
+        )
+        return gmm.adapt(cohort, own, self.relevance), cohort

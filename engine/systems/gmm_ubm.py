@@ -1,0 +1,45 @@
+"""GMM-UBM: the baseline of both papers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine import gmm
+from engine.gmm import Mixture
+from engine.systems.background import FEWEST_FRAMES_PER_GAUSSIAN
+from engine.systems.base import RuledSystem, Scores
+from engine.systems.mixtures import MixtureSystem
+from engine.systems.settings import setting
+from engine.systems.workspace import Audio, Voice, Workspace, voice_key
+
+
+@dataclass(frozen=True, kw_only=True)
+class GmmUbm(RuledSystem, MixtureSystem):
+    name = "gmm-ubm"
+    title = "GMM-UBM"
+    summary = (
+        "Adapts a model of speech in general to each speaker. The 2012 paper set this one against listeners."
+    )
+
+    training: str = setting(
+        "map",
+        "Training",
+        "ML needs far more enrolment speech than MAP.",
+        choices={"map": "MAP: adapt the background model", "ml": "ML: train on the speaker's speech alone"},
+    )
+
+    @property
+    def _model_label(self) -> str:
+        return self.title if self.training == "map" else "GMM (ML)"
+
+    def model(self, workspace: Workspace, voice: Voice) -> Mixture:
+        frames = workspace.frames(voice, self.front_end)
+        if self.training == "map":
+            return gmm.adapt(self.background(workspace), frames, self.relevance)
+        gaussians = min(self.gaussians, len(frames) // FEWEST_FRAMES_PER_GAUSSIAN)
+        recipe = ("ml", voice_key(voice), self.front_end, gaussians, workspace.seed)
+        return workspace.mixture(recipe, lambda: gmm.train(frames, gaussians, workspace.seed))
+
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        return Scores(
+            self._against_background(workspace, [self.model(workspace, voice) for voice in enrolled], tests)
+        )

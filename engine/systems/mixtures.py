@@ -1,0 +1,136 @@
+"""What the systems that model a speaker with a Gaussian mixture have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine import gmm
+from engine.features.front_ends import FRONT_ENDS
+from engine.gmm import Floats, Frames, Mixture
+from engine.systems.background import background_model
+from engine.systems.base import RuledSystem, Scores, System
+from engine.systems.settings import setting
+from engine.systems.similarity import nearest_speakers
+from engine.systems.workspace import Audio, Voice, Workspace
+
+COHORT_ITERATIONS = 10
+# The share of the anti-model's log-likelihood that is the speaker's own cohort model's. The UBM has the rest.
+COHORT_SHARES = {"blend": 0.5, "ubm": 0.0, "cohort": 1.0}
+
+
+def front_end_setting(default: str) -> str:
+    return setting(
+        default,
+        "Front end",
+        "How audio becomes features. Mean normalisation and warping remove much of the microphone and room, "
+        "and some of the voice.",
+        choices={name: front_end.description for name, front_end in FRONT_ENDS.items()},
+    )
+
+
+def gaussians_setting(default: int) -> int:
+    return setting(
+        default, "Gaussians", "The size of each model. More need more development speech.", limits=(2, 2048)
+    )
+
+
+def similarity_setting(default: str) -> str:
+    return setting(
+        default,
+        "Similarity measure",
+        "How the development speakers who sound most like an enrolled speaker are found.",
+        choices={
+            "cf": "CF-M: distances between frames",
+            "kl": "KL-M: divergence between models",
+            "ps": "PS-M: each speaker's frames under the other's model",
+        },
+    )
+
+
+def cohort_size_setting(default: int) -> int:
+    return setting(
+        default, "Cohort speakers", "How many of the nearest speakers lend their speech.", limits=(1, 100)
+    )
+
+
+def log_likelihoods(
+    workspace: Workspace, front_end: str, models: Sequence[Mixture], tests: Sequence[Audio]
+) -> Floats:
+    """[tests, models]. Each pair has its own matrix product, so not even rounding depends on the others."""
+    result = np.empty((len(tests), len(models)))
+    for row, test in enumerate(workspace.progress(tests, "Scoring")):
+        terms = gmm.expand(workspace.frames([test], front_end))
+        result[row] = [gmm.log_likelihood(model, terms) for model in models]
+    return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureSystem(System):
+    front_end: str = front_end_setting("2012")
+    gaussians: int = gaussians_setting(32)
+    relevance: float = setting(
+        4.0,
+        "Relevance factor",
+        "How many frames of enrolment speech move a Gaussian halfway to the speaker. Higher is more cautious.",
+        limits=(0.1, 1000),
+    )
+
+    def background(self, workspace: Workspace) -> Mixture:
+        return background_model(workspace, self.front_end, self.gaussians)
+
+    def _prepare(self, workspace: Workspace) -> None:
+        self.background(workspace)
+
+    def _against_background(
+        self, workspace: Workspace, models: Sequence[Mixture], tests: Sequence[Audio]
+    ) -> Floats:
+        """[tests, models] mean log-likelihood ratios to the UBM."""
+        likelihoods = log_likelihoods(workspace, self.front_end, [self.background(workspace), *models], tests)
+        return likelihoods[:, 1:] - likelihoods[:, :1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BorrowingSystem(RuledSystem, MixtureSystem):
+    """Adapts each speaker's model from a cohort model, made of speech borrowed from similar speakers."""
+
+    similarity: str = similarity_setting("cf")
+    anti_model: str = setting(
+        "blend",
+        "Anti-model",
+        "What a speaker's model is compared with. The 2012 paper uses the background model; "
+        "the blend is more accurate.",
+        choices={
+            "blend": "Blend of the background and cohort models",
+            "ubm": "The background model (UBM)",
+            "cohort": "The speaker's own cohort model",
+        },
+    )
+
+    @property
+    def _model_label(self) -> str:
+        return (
+            self.title + {"blend": " + blend", "ubm": "", "cohort": " + cohort anti-model"}[self.anti_model]
+        )
+
+    @abstractmethod
+    def models(self, workspace: Workspace, own: Frames, nearest: Sequence[str]) -> tuple[Mixture, Mixture]:
+        """The speaker's model and its cohort model, from their own frames and the candidates, nearest first."""
+
+    def _prepare(self, workspace: Workspace) -> None:
+        self.background(workspace)
+        for speaker in workspace.cohort:
+            workspace.development_frames(speaker, self.front_end)
+
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        self.background(workspace)
+        rankings = nearest_speakers(workspace, self.front_end, self.similarity, enrolled)
+        speakers = workspace.progress(list(zip(enrolled, rankings, strict=True)), "Enrolling")
+        models = [
+            self.models(workspace, workspace.frames(voice, self.front_end), near) for voice, near in speakers
+        ]
+        share = COHORT_SHARES[self.anti_model]
+        cohorts = [cohort for _, cohort in models] if share else []
+        ratios = self._against_background(workspace, [own for own, _ in models] + cohorts, tests)
+        return Scores(ratios[:, : len(models)] - share * ratios[:, len(models) :] if share else ratios)

@@ -1,0 +1,81 @@
+"""Mixture representation of natural conversation (Suh and Hansen, section V.B)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import gmm
+from engine.audio.samples import FRAMES_PER_SECOND
+from engine.gmm import Frames, Mixture
+from engine.systems.background import development_tags, tag_counts, tag_shares, tags
+from engine.systems.base import one_thread
+from engine.systems.mixtures import COHORT_ITERATIONS, BorrowingSystem
+from engine.systems.settings import setting
+from engine.systems.similarity import matching_frames, nearest_speakers
+from engine.systems.workspace import Voice, Workspace, voice_key
+
+Counts = NDArray[np.intp]  # frames of each tag
+
+
+@dataclass(frozen=True, eq=False)
+class Holes:
+    own: Counts
+    table: Counts
+    lent: dict[str, Counts]  # by cohort speaker, nearest first
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mrnc(BorrowingSystem):
+    name = "mrnc"
+    title = "MRNC"
+    summary = "Fills each kind of sound from the nearest speakers, in the proportions of natural speech."
+
+    table_seconds: int = setting(
+        60, "Table length (s)", "How much speech is borrowed for each enrolled speaker.", limits=(5, 600)
+    )
+
+    def table(self, workspace: Workspace) -> Counts:
+        """How many frames of each tag natural speech of the table's length would hold."""
+        return np.rint(tag_shares(workspace, self.front_end) * self.table_seconds * FRAMES_PER_SECOND).astype(
+            np.intp
+        )
+
+    def loans(self, workspace: Workspace, nearest: Sequence[str]) -> dict[str, Counts]:
+        """What each speaker lends. A tag that all candidates together cannot fill stays short."""
+        needed, lent = self.table(workspace), {}
+        for speaker in nearest:
+            if not needed.any():
+                break
+            taken = np.minimum(needed, tag_counts(development_tags(workspace, self.front_end, speaker)))
+            if taken.any():
+                lent[speaker] = taken
+                needed = needed - taken
+        return lent
+
+    def holes(self, workspace: Workspace, voice: Voice) -> Holes:
+        with one_thread():
+            own = tag_counts(tags(workspace, self.front_end, workspace.frames(voice, self.front_end)))
+            [nearest] = nearest_speakers(workspace, self.front_end, self.similarity, [voice])
+            return Holes(own, self.table(workspace), self.loans(workspace, nearest))
+
+    def models(self, workspace: Workspace, own: Frames, nearest: Sequence[str]) -> tuple[Mixture, Mixture]:
+        lent = self.loans(workspace, nearest)
+
+        def borrowed(speaker: str) -> Frames:
+            chosen = matching_frames(development_tags(workspace, self.front_end, speaker), lent[speaker])
+            return workspace.development_frames(speaker, self.front_end)[chosen]
+
+        def train() -> Mixture:
+            frames = np.concatenate([borrowed(speaker) for speaker in lent])
+            return gmm.refine(self.background(workspace), frames, COHORT_ITERATIONS)
+
+        keys = [voice_key(workspace.cohort[speaker]) for speaker in lent]
+        recipe = ("mrnc", workspace.development_key, self.front_end, self.gaussians, self.table_seconds, keys)
+        cohort = workspace.mixture(recipe, train)
+        return gmm.adapt(cohort, own, self.relevance), cohort
+
+    def _prepare(self, workspace: Workspace) -> None:
+        super()._prepare(workspace)
+        self.table(workspace)

@@ -1,0 +1,62 @@
+"""GMM-UBM's scores under the nested-neighbourhood rule (Angkititrakul and Hansen, sections 4 and 5)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import gmm
+from engine.errors import InputError
+from engine.gmm import Floats
+from engine.systems import rules
+from engine.systems.base import Scores
+from engine.systems.mixtures import MixtureSystem
+from engine.systems.settings import setting
+from engine.systems.workspace import Audio, Voice, Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbourhood(MixtureSystem):
+    name = "neighbourhood"
+    title = "Neighbourhood"
+    summary = (
+        "GMM-UBM, but the best speaker is weighed against the enrolled speakers whose models lie near theirs."
+    )
+
+    alpha: float = setting(
+        0.2,
+        "First level (alpha)",
+        "Models within this share of the largest distance count for the best speaker.",
+        limits=(0.01, 0.98),
+    )
+    beta: float = setting(
+        0.55,
+        "Second level (beta)",
+        "Models beyond the first level and within this share count against the best speaker.",
+        limits=(0.02, 0.99),
+    )
+    self_weight: float = setting(
+        0.5, "Weight of the best speaker", "The first level has the rest of the weight.", limits=(0.01, 1)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.alpha >= self.beta:
+            raise InputError(f"The setting alpha ({self.alpha:g}) must be less than beta ({self.beta:g}).")
+
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        frames = [workspace.frames(voice, self.front_end) for voice in enrolled]
+        models = [gmm.adapt(self.background(workspace), own, self.relevance) for own in frames]
+        terms = [gmm.expand(own) for own in frames]
+        distances = np.zeros((len(models), len(models)))
+        for i, j in combinations(range(len(models)), 2):
+            distances[i, j] = distances[j, i] = gmm.divergence(models[i], terms[i], models[j], terms[j])
+        return Scores(self._against_background(workspace, models, tests), distances)
+
+    def _detect(self, scores: Scores, named: NDArray[np.intp]) -> Floats:
+        assert scores.distances is not None
+        return rules.bayes_factors(
+            scores.pairs, named, scores.distances, self.alpha, self.beta, self.self_weight
+        )

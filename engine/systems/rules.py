@@ -1,0 +1,71 @@
+"""Decision rules: from [tests, enrolled] scores to one detection score a test.
+
+A pair's score is a mean log-likelihood ratio per frame, so "likelihood" here is that of a typical frame.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.errors import InputError
+from engine.gmm import Floats
+
+
+def _log_mean(logs: Floats) -> Floats:
+    return np.asarray(np.logaddexp.reduce(logs, axis=1) - np.log(logs.shape[1]))
+
+
+def _require_rivals(pairs: Floats, rule: str) -> None:
+    if pairs.shape[1] < 2:
+        raise InputError(
+            f"The {rule} rule compares enrolled speakers with each other, so it needs at least two."
+        )
+
+
+def best(pairs: Floats) -> Floats:
+    """Suh and Hansen, equations 1 and 2."""
+    return np.asarray(pairs.max(axis=1))
+
+
+def against_mean(pairs: Floats) -> Floats:
+    """The UCN rule, equation 3."""
+    _require_rivals(pairs, "UCN")
+    return best(pairs) - _log_mean(pairs)
+
+
+def against_second(pairs: Floats) -> Floats:
+    """The MAX rule, equation 4."""
+    _require_rivals(pairs, "MAX")
+    ordered = np.sort(pairs, axis=1)
+    return ordered[:, -1] - ordered[:, -2]
+
+
+BY_NAME = {"best": best, "ucn": against_mean, "max": against_second}
+
+
+def relative_distances(distances: Floats) -> Floats:
+    """Model distances over the largest of them, as the neighbourhood bounds measure them."""
+    return distances / (distances.max() or 1.0)
+
+
+def bayes_factors(
+    pairs: Floats, named: NDArray[np.intp], distances: Floats, alpha: float, beta: float, self_weight: float
+) -> Floats:
+    """The log of Angkititrakul and Hansen's equation 7, with b = self_weight, a = 1 - b and equal priors.
+
+    With no first level, the named speaker takes its weight. With no second level, the background model
+    stands in; the scores are ratios to it, so its log-likelihood is 0.
+    """
+    relative = relative_distances(distances)
+    factors = np.empty(len(pairs))
+    for speaker in np.unique(named):
+        tests = named == speaker
+        rows, others = pairs[tests], np.arange(len(relative)) != speaker
+        first = others & (relative[speaker] <= alpha)
+        second = others & ~first & (relative[speaker] <= beta)
+        support = rows[:, speaker]
+        if first.any() and self_weight < 1:
+            support = np.logaddexp(
+                np.log(self_weight) + support, np.log(1 - self_weight) + _log_mean(rows[:, first])
+            )
+        factors[tests] = support - (_log_mean(rows[:, second]) if second.any() else 0)
+    return factors

@@ -1,0 +1,131 @@
+"""Which cohort candidates sound most like an enrolled speaker (Suh and Hansen, section IV).
+
+A measure takes the enrolled speakers' frames, and returns a function that gives a candidate's distance
+to each of them. A candidate is thus read once, however many speakers are enrolled.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import gmm
+from engine.errors import InputError
+from engine.gmm import Frames
+from engine.systems.background import TAGS, background_model, development_tags, tag_counts, tags
+from engine.systems.workspace import Voice, Workspace, voice_key
+
+Measure = Callable[[str], list[float]]
+
+PS_GAUSSIANS = 32
+PS_RELEVANCE = 4.0
+KL_GAUSSIANS = 16
+KL_ITERATIONS = 3
+KL_VARIANCE_FLOOR = 0.1  # 16 Gaussians on 5 s would otherwise shrink onto single frames
+BLOCK_FRAMES = 256
+BLOCK_ROWS = 1024
+
+
+def probability_scores(workspace: Workspace, front_end: str, enrolled: Sequence[Frames]) -> Measure:
+    """PS-M, equation 12: how well each speaker's model explains the other's frames."""
+    background = background_model(workspace, front_end, PS_GAUSSIANS)
+    models = [(gmm.adapt(background, frames, PS_RELEVANCE), gmm.expand(frames)) for frames in enrolled]
+
+    def distances(candidate: str) -> list[float]:
+        frames = workspace.development_frames(candidate, front_end)
+        model, terms = gmm.adapt(background, frames, PS_RELEVANCE), gmm.expand(frames)
+        return [
+            -gmm.log_likelihood(model, own_terms) - gmm.log_likelihood(own, terms)
+            for own, own_terms in models
+        ]
+
+    return distances
+
+
+def matching_frames(frame_tags: NDArray[np.uint8], wanted: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Indices of `wanted[tag]` frames of each tag, evenly spread, or of all that there are."""
+    counts = tag_counts(frame_tags)
+    taken = np.minimum(counts, wanted)
+    tag = np.repeat(np.arange(TAGS), taken)
+    within = np.arange(len(tag)) - (np.cumsum(taken) - taken)[tag]
+    return np.argsort(frame_tags, kind="stable")[
+        (np.cumsum(counts) - counts)[tag] + within * counts[tag] // taken[tag]
+    ]
+
+
+def model_divergences(workspace: Workspace, front_end: str, enrolled: Sequence[Frames]) -> Measure:
+    """KL-M: the divergence between small mixtures, the candidate's on frames matched tag by tag."""
+    start = background_model(workspace, front_end, KL_GAUSSIANS)
+
+    def fit(frames: Frames) -> tuple[gmm.Mixture, gmm.Terms]:
+        return gmm.refine(start, frames, KL_ITERATIONS, KL_VARIANCE_FLOOR), gmm.expand(frames)
+
+    own = [(fit(frames), tag_counts(tags(workspace, front_end, frames))) for frames in enrolled]
+
+    def distances(candidate: str) -> list[float]:
+        frames = workspace.development_frames(candidate, front_end)
+        frame_tags = development_tags(workspace, front_end, candidate)
+        matched = ((model, frames[matching_frames(frame_tags, counts)]) for model, counts in own)
+        # A candidate who shares no tag with the speaker is as far away as can be.
+        return [gmm.divergence(*model, *fit(part)) if len(part) else np.inf for model, part in matched]
+
+    return distances
+
+
+def _as_rows(frames: Frames) -> Frames:
+    return np.column_stack([frames * -2, (frames**2).sum(axis=1), np.ones(len(frames), np.float32)])
+
+
+def _as_columns(frames: Frames) -> Frames:
+    """Rows times these columns are squared distances: |a|² - 2ab + |b|²."""
+    return np.vstack([frames.T, np.ones(len(frames), np.float32), (frames**2).sum(axis=1)])
+
+
+def _nearest_frame_distance(rows: Frames, columns: Frames) -> float:
+    row_nearest = np.empty(len(rows), dtype=np.float32)
+    column_nearest = np.full(columns.shape[1], np.inf, dtype=np.float32)
+    step = max(BLOCK_FRAMES * 512 // columns.shape[1], 16)
+    for start in range(0, len(rows), step):
+        squares = rows[start : start + step] @ columns
+        squares.min(axis=1, out=row_nearest[start : start + step])
+        np.minimum(column_nearest, squares.min(axis=0), out=column_nearest)
+    return sum(float(np.sqrt(np.maximum(nearest, 0)).mean()) for nearest in (row_nearest, column_nearest))
+
+
+def cepstral_distances(workspace: Workspace, front_end: str, enrolled: Sequence[Frames]) -> Measure:
+    """CF-M, equation 13: the mean distance from a frame to the other speaker's nearest, both ways."""
+    own = [_as_rows(frames) for frames in enrolled]
+
+    def distances(candidate: str) -> list[float]:
+        columns = _as_columns(workspace.development_frames(candidate, front_end))
+        return [_nearest_frame_distance(rows, columns) for rows in own]
+
+    return distances
+
+
+MEASURES = {"cf": cepstral_distances, "kl": model_divergences, "ps": probability_scores}
+
+
+def nearest_speakers(
+    workspace: Workspace, front_end: str, measure: str, enrolled: Sequence[Voice]
+) -> list[list[str]]:
+    """For each enrolled speaker, all cohort candidates, nearest first."""
+    candidates = list(workspace.cohort)
+    if not candidates:
+        raise InputError("This system borrows speech from development speakers, and there are none.")
+    recipes = [
+        ("ranking", workspace.development_key, front_end, measure, voice_key(voice)) for voice in enrolled
+    ]
+    known = [workspace.recall(recipe) for recipe in recipes]
+    rankings = {index: arrays["order"] for index, arrays in enumerate(known) if arrays}
+    if missing := [index for index in range(len(enrolled)) if index not in rankings]:
+        frames = [workspace.frames(enrolled[index], front_end) for index in missing]
+        distances_to = MEASURES[measure](workspace, front_end, frames)
+        distances = np.array(
+            [distances_to(name) for name in workspace.progress(candidates, "Ranking cohorts")]
+        )
+        for index, column in zip(missing, distances.T, strict=True):
+            rankings[index] = workspace.keep(recipes[index], {"order": np.argsort(column, kind="stable")})[
+                "order"
+            ]
+    return [[candidates[place] for place in rankings[index]] for index in range(len(enrolled))]

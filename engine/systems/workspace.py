@@ -1,0 +1,166 @@
+"""The audio that systems work on, and everything they compute from it, computed once."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from engine.audio.samples import FRAMES_PER_SECOND, Samples, resample
+from engine.errors import InputError
+from engine.features.cepstra import WIDE, Band
+from engine.features.front_ends import FRONT_ENDS
+from engine.gmm import Frames, Mixture
+
+Arrays = dict[str, NDArray[Any]]
+
+# Part of every key. Raise it when a change to the engine would make stored arrays wrong.
+ARRAYS_VERSION = 1
+MEMORY_BYTES = 256 * 2**20
+DEVELOPMENT_FRAMES = 60 * FRAMES_PER_SECOND  # from each speaker
+
+
+@dataclass(frozen=True)
+class Audio:
+    """A clip or recording that is read only when it is needed."""
+
+    key: str  # equal keys promise equal samples: a hash of the content
+    name: str = field(compare=False)  # for messages
+    load: Callable[[], tuple[Samples, int]] = field(compare=False)
+
+    @classmethod
+    def of(cls, samples: Samples, rate: int, name: str = "A clip") -> "Audio":
+        return cls(samples_key(samples, rate), name, lambda: (samples, rate))
+
+
+Voice = Sequence[Audio]  # all that is heard of one speaker
+Pool = Mapping[str, Voice]  # by speaker name
+
+
+class ArrayStore(Protocol):
+    """Where workers leave arrays for each other. `get` never returns a half-written entry."""
+
+    def get(self, key: str) -> Arrays | None: ...
+
+    def put(self, key: str, arrays: Arrays) -> None: ...
+
+
+def samples_key(samples: Samples, rate: int) -> str:
+    return f"{hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()}@{rate}"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def voice_key(voice: Voice) -> str:
+    return digest(*sorted(audio.key for audio in voice))
+
+
+def evenly(rows: NDArray[Any], count: int) -> NDArray[Any]:
+    """At most `count` rows, evenly spread."""
+    return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // max(count, 1)]
+
+
+def _in_content_order(pool: Pool) -> dict[str, Voice]:
+    """So that neither the speakers' names nor the order in which they were listed can change a result."""
+    return dict(sorted(pool.items(), key=lambda item: voice_key(item[1])))
+
+
+class Workspace:
+    """Development speakers, and a memory of what has been computed.
+
+    `background` trains background models and the tagger; `cohort` lends frames. They may be the same pool.
+    Results are kept in memory, up to a limit, and in `store` if there is one.
+    """
+
+    def __init__(
+        self,
+        background: Pool,
+        cohort: Pool,
+        band: Band = WIDE,
+        seed: int = 0,
+        store: ArrayStore | None = None,
+        progress: Callable[[Sequence[Any], str], Iterable[Any]] = lambda items, _: items,
+    ) -> None:
+        self.background, self.cohort = _in_content_order(background), _in_content_order(cohort)
+        self.development = _in_content_order({**background, **cohort})
+        self.band, self.seed, self.store, self.progress = band, seed, store, progress
+        self.background_key = digest(seed, *map(voice_key, self.background.values()))
+        self.development_key = digest(self.background_key, *map(voice_key, self.cohort.values()))
+        self._memory: LRUCache[str, Arrays] = LRUCache(MEMORY_BYTES, _size)
+
+    def without(self, speakers: Iterable[str]) -> "Workspace":
+        """A workspace that has never heard these development speakers, and shares this one's memory."""
+        absent = set(speakers)
+        background, cohort = (
+            {name: voice for name, voice in pool.items() if name not in absent}
+            for pool in (self.background, self.cohort)
+        )
+        other = Workspace(background, cohort, self.band, self.seed, self.store, self.progress)
+        other._memory = self._memory
+        return other
+
+    def recall(self, recipe: tuple[object, ...]) -> Arrays | None:
+        """What was kept under a recipe: a tuple of plain values that names all that the arrays depend on."""
+        key = digest(ARRAYS_VERSION, self.band, recipe)
+        arrays = self._memory.get(key)
+        if arrays is None and self.store and (arrays := self.store.get(key)) is not None:
+            self._remember(key, arrays)
+        return arrays
+
+    def keep(self, recipe: tuple[object, ...], arrays: Arrays) -> Arrays:
+        key = digest(ARRAYS_VERSION, self.band, recipe)
+        if self.store:
+            self.store.put(key, arrays)
+        self._remember(key, arrays)
+        return arrays
+
+    def _remember(self, key: str, arrays: Arrays) -> None:
+        for array in arrays.values():
+            array.flags.writeable = False
+        if _size(arrays) <= MEMORY_BYTES:
+            self._memory[key] = arrays
+
+    def arrays(self, recipe: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
+        return self.recall(recipe) or self.keep(recipe, compute())
+
+    def array(self, recipe: tuple[object, ...], compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        return self.arrays(recipe, lambda: {"array": compute()})["array"]
+
+    def mixture(self, recipe: tuple[object, ...], compute: Callable[[], Mixture]) -> Mixture:
+        def parts() -> Arrays:
+            mixture = compute()
+            return {"weights": mixture.weights, "means": mixture.means, "variances": mixture.variances}
+
+        return Mixture(**self.arrays(recipe, parts))
+
+    def analyse(self, audio: Audio, analysis: Callable[[Samples], NDArray[Any]]) -> NDArray[Any]:
+        """Runs an analysis on the samples at the band's rate, and names the audio if it is refused."""
+        samples, rate = audio.load()
+        try:
+            return analysis(resample(samples, rate, self.band.rate))
+        except InputError as error:
+            raise InputError(f"{audio.name} cannot be scored: {error}.") from None
+
+    def frames(self, voice: Voice, front_end: str, most: int | None = None) -> Frames:
+        """The features of a voice's speech, each recording normalised by itself."""
+
+        def compute() -> Frames:
+            extract = FRONT_ENDS[front_end].features
+            ordered = sorted(voice, key=lambda audio: audio.key)
+            frames = np.concatenate([self.analyse(each, lambda s: extract(s, self.band)) for each in ordered])
+            return evenly(frames, most or len(frames))
+
+        return self.array(("features", voice_key(voice), front_end, most), compute)
+
+    def development_frames(self, speaker: str, front_end: str) -> Frames:
+        """At most a minute, so that a talkative speaker does not outweigh the others."""
+        return self.frames(self.development[speaker], front_end, DEVELOPMENT_FRAMES)
+
+
+def _size(arrays: Arrays) -> int:
+    return sum(array.nbytes for array in arrays.values())
