@@ -1,0 +1,52 @@
+"""Which channel holds the speaker. Channels are never mixed: a call has one person on each."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.audio.samples import FRAMES_PER_SECOND, SILENCE_DBFS
+from engine.errors import InputError
+
+# Microphones that hear one talker rise and fall together, wherever they stand; two talkers take turns.
+SAME_SOUND_CORRELATION = 0.9
+UNUSED_BELOW_DB = 35.0
+FRAMES_COMPARED = 5
+
+
+class SeveralSpeakers(InputError):
+    """The channels differ, and nothing says which one is meant."""
+
+
+def powers(block: NDArray[np.float32], rate: int) -> NDArray[np.float32]:
+    """The variance of each 10 ms, as (frames, channels)."""
+    edges = np.arange(len(block) * FRAMES_PER_SECOND // rate + 1) * rate // FRAMES_PER_SECOND
+    kept, starts, sizes = block[: edges[-1]], edges[:-1], np.diff(edges)[:, None]
+    variance = np.add.reduceat(kept**2, starts) / sizes - (np.add.reduceat(kept, starts) / sizes) ** 2
+    return variance.clip(0).astype(np.float32)
+
+
+def choose(power: NDArray[np.float32], channel: int | None) -> int:
+    """The index of `channel` (counted from 1), or of the loudest if the others repeat it or are unused."""
+    count = power.shape[1]
+    if channel is not None:
+        if not 1 <= channel <= count:
+            raise InputError(f"Has no channel {channel}: it has {count}, counted from 1.")
+        return channel - 1
+    steps = len(power) // FRAMES_COMPARED
+    if count == 1 or steps < 2:
+        return 0
+    envelopes = np.sqrt(power[: steps * FRAMES_COMPARED].reshape(steps, -1, count).mean(axis=1))
+    levels = np.percentile(envelopes, 99, axis=0)
+    loudest = int(levels.argmax())
+    floor = max(levels[loudest] * 10 ** (-UNUSED_BELOW_DB / 20), 10 ** (SILENCE_DBFS / 20))
+    for other in envelopes.T[levels > floor]:
+        if not _rise_and_fall_together(envelopes[:, loudest], other):
+            raise SeveralSpeakers(
+                f"Its {count} channels differ and may hold different speakers. "
+                "Say whose channel is which, in a manifest with a channel column."
+            )
+    return loudest
+
+
+def _rise_and_fall_together(first: NDArray[np.float32], second: NDArray[np.float32]) -> bool:
+    first, second = first - first.mean(), second - second.mean()
+    return bool(first @ second >= SAME_SOUND_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second))

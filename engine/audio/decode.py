@@ -1,0 +1,123 @@
+"""Audio files of any supported format, whole and with one speaker's channel picked out."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from engine.audio import channels, transcode
+from engine.audio.samples import Samples
+from engine.errors import InputError
+
+SUFFIXES = frozenset(
+    [
+        ".wav",
+        ".wave",
+        ".w64",
+        ".rf64",
+        ".flac",
+        ".mp3",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".aif",
+        ".aiff",
+        ".aifc",
+        ".caf",
+        ".m4a",
+        ".mp4",
+        ".aac",
+        ".3gp",
+        ".webm",
+        ".weba",
+        ".sph",
+        ".nist",
+        ".wv1",
+        ".wv2",
+    ]
+)
+RATES = range(4_000, 384_001)
+MAX_CHANNELS = 32
+BLOCK_SAMPLES = 2**20
+
+# How libsndfile's log tells that the header promises more sound than the file holds.
+SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# Programs that write to a pipe cannot know the length, and put a number near 2**31 or 2**32.
+UNKNOWN_LENGTHS = (range(0x7F000000, 0x80001000), range(0xFFFF0000, 2**32))
+
+
+def read(path: str | os.PathLike[str], channel: int | None = None) -> tuple[Samples, int]:
+    """One channel, counted from 1, and its rate. It may go unnamed if all carry the same sound."""
+    try:
+        with opened(Path(path)) as sound:
+            parts = list(blocks(sound, 0, sound.frames))
+            rate = sound.samplerate
+        index = channels.choose(np.concatenate([channels.powers(part, rate) for part in parts]), channel)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return np.concatenate([part[:, index] for part in parts]), rate
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    """The file's sound, ready to seek in. Its `name` is a string only if the file itself is being read.
+
+    The format is told from the content: TIMIT's .WAV files are SPHERE, and browsers call WebM anything.
+    """
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(path.open("rb"))
+            source: str | IO[bytes] = str(path)
+            if convert := transcode.converter_for(file):
+                source = stack.enter_context(tempfile.TemporaryFile())
+                convert(file, source)
+                source.seek(0)
+            sound = stack.enter_context(soundfile.SoundFile(source))
+        except OSError as error:
+            raise InputError(f"Cannot be opened: {error.strerror}.") from error
+        except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: a name that ends in .raw.
+            raise InputError("Not audio in a known format, or damaged.") from error
+        _check(sound)
+        yield sound
+
+
+def blocks(sound: soundfile.SoundFile, start: int, stop: int) -> Iterator[NDArray[np.float32]]:
+    """Arrays of (frames, channels), each a whole number of seconds but the last."""
+    size = sound.samplerate * max(1, BLOCK_SAMPLES // (sound.samplerate * sound.channels))
+    try:
+        if sound.tell() != start:
+            sound.seek(start)
+        for position in range(start, stop, size):
+            wanted = min(size, stop - position)
+            block = sound.read(wanted, dtype="float32", always_2d=True)
+            if len(block) < wanted:
+                raise InputError(transcode.CUT_SHORT)
+            if not np.isfinite(block).all():
+                raise InputError("Damaged: some samples are not numbers.")
+            yield block
+    except soundfile.LibsndfileError as error:
+        raise InputError("Damaged or cut short: its sound cannot be decoded to the end.") from error
+
+
+def _check(sound: soundfile.SoundFile) -> None:
+    log = sound.extra_info
+    for promised, held in SHORT_CHUNK.findall(log):
+        if int(promised) > int(held) + 1 and not any(int(promised) in span for span in UNKNOWN_LENGTHS):
+            raise InputError(transcode.CUT_SHORT)
+    if sound.format == "OGG" and re.search("lacks an end-of-stream|Junk after the last page", log):
+        raise InputError(transcode.CUT_SHORT)
+    if sound.frames == 0:
+        raise InputError("Holds no sound.")
+    if sound.samplerate not in RATES or sound.channels > MAX_CHANNELS:
+        raise InputError(
+            f"Has {sound.channels} channels at {sound.samplerate:,} Hz. The limits are "
+            f"{MAX_CHANNELS} channels and {RATES[0]:,} to {RATES[-1]:,} Hz."
+        )
+    transcode.check_duration(sound.frames / sound.samplerate)
