@@ -879,9 +879,34 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("kind", models.CharField(max_length=40)),
-                ("name", models.CharField(max_length=100)),
+                ("name", models.CharField(max_length=300)),
                 ("settings", models.JSONField(blank=True, default=dict)),
-                ("primary", models.BooleanField(default=False)),
+                (
+                    "primary",
+                    models.BooleanField(
+                        default=False,
+                        help_text="The one system that the study's main result sets against the listeners.",
+                    ),
+                ),
+                (
+                    "at_zero",
+                    models.BooleanField(
+                        default=False,
+                        help_text="As the 2012 paper did, instead of at a threshold fixed on calibration speakers. The best of many scores tends to be above 0, so this accepts too many outsiders.",
+                        verbose_name="accept at a score of 0",
+                    ),
+                ),
+                (
+                    "false_alarm_rate",
+                    models.FloatField(
+                        default=0.1,
+                        help_text="The share of outsiders that the threshold lets in. It is used only if the calibration speakers lack the study's kind of pair, such as clips from two recording sessions.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0.001),
+                            django.core.validators.MaxValueValidator(0.5),
+                        ],
+                    ),
+                ),
                 ("added_after_opening", models.BooleanField(default=False, editable=False)),
                 ("likelihood_ratio", models.BooleanField(default=True, editable=False)),
                 ("threshold", models.FloatField(editable=False, null=True)),
@@ -1122,6 +1147,13 @@ class Migration(migrations.Migration):
             model_name="system",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("primary", True)), fields=("study",), name="one_primary_system"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="system",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("added_after_opening", True), ("primary", True), _negated=True),
+                name="late_system_is_not_primary",
             ),
         ),
         migrations.AddConstraint(
