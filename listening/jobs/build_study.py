@@ -1,0 +1,16 @@
+"""Draws a study's speakers and cuts its clips."""
+
+from listening.models import Job
+from listening.services import building, check_sounds, jobs
+
+
+def run(job: Job) -> jobs.Commit:
+    assert job.study
+    build = building.prepare(job.study, job.arguments["rejected_clips"], jobs.progress_of(job))
+    check_sounds.ensure()
+
+    def commit() -> None:
+        building.store(build)
+        job.message = build.summary
+
+    return commit

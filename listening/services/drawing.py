@@ -1,0 +1,58 @@
+"""A study's corpora and settings, put to the engine's draw."""
+
+from collections import defaultdict
+
+from django.db.models import Sum
+
+from engine.lineups import Candidate, Design, Draw, Place, draw
+from listening.models import Clip, Corpus, Recording, Study
+
+
+def candidates(corpus: Corpus) -> list[Candidate]:
+    """In the order of their labels, so that a seed draws the same speakers in any database."""
+    speech: dict[int, dict[str, float]] = defaultdict(dict)
+    rows = Recording.objects.filter(speaker__corpus=corpus).order_by().values_list("speaker", "session")
+    for speaker, session, seconds in rows.annotate(Sum("speech_seconds")):
+        speech[speaker][session] = round(seconds, 2)
+    speakers = sorted(corpus.speakers.values_list("label", "pk", "sex"))
+    return [Candidate(pk, sex, speech[pk]) for _, pk, sex in speakers]
+
+
+def development_candidates(study: Study) -> list[Candidate] | None:
+    """Those of the second corpus, without any who are also in the first."""
+    if study.development_corpus is None:
+        return None
+    own_audio = Recording.objects.filter(speaker__corpus=study.corpus).values("sha256")
+    shared = study.development_corpus.speakers.filter(recordings__sha256__in=own_audio)
+    in_both = set(shared.values_list("pk", flat=True))
+    return [each for each in candidates(study.development_corpus) if each.key not in in_both]
+
+
+def design_of(study: Study) -> Design:
+    return Design(
+        enrolled=study.enrolled_count,
+        outsiders=study.outsider_count,
+        enrol_seconds=study.enrol_seconds,
+        test_seconds=study.test_seconds,
+        clips_per_speaker=study.clips_per_speaker,
+        lineups=study.lineup_count,
+        sex=study.lineup_sex,
+    )
+
+
+def new_draw(study: Study) -> Draw:
+    return draw(candidates(study.corpus), design_of(study), study.seed, development_candidates(study))
+
+
+def present_draw(study: Study) -> Draw:
+    """The draw that the study's rows hold."""
+    corpora = filter(None, [study.corpus, study.development_corpus])
+    speakers = {each.key: each for corpus in corpora for each in candidates(corpus)}
+    clips = Clip.objects.filter(member__study=study)
+    enrolled = set(clips.filter(role=Clip.Role.ENROL).values_list("member", flat=True))
+    lineups = dict(clips.filter(trial__isnull=False).values_list("member", "trial__lineup__number"))
+    places = (
+        Place(speakers[member.speaker_id], member.pool, lineups.get(member.pk), member.pk in enrolled)
+        for member in study.members.all()
+    )
+    return Draw(design_of(study), tuple(places))
