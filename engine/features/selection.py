@@ -47,7 +47,7 @@ def predictors(frames: Frames, order: int) -> Floats:
 
 
 def formants(frames: Frames) -> Floats:
-    """[frames, 3] the three lowest sharp resonances of 8 kHz frames, in hertz; infinite where there are fewer."""
+    """[frames, 3] the lowest sharp resonances of 8 kHz frames, in hertz; infinite where there are fewer."""
     companion = np.tile(np.eye(PREDICTION_ORDER, k=-1), (len(frames), 1, 1))
     companion[:, 0] = -predictors(frames, PREDICTION_ORDER)[:, 1:]
     poles = np.linalg.eigvals(companion)

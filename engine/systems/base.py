@@ -36,8 +36,13 @@ class Decisions:
     named: NDArray[np.intp]  # [tests]: the column of the likeliest speaker
 
 
+def decide_by_best(scores: Scores) -> Decisions:
+    """The rule for scores that come without one."""
+    return Decisions(rules.best(scores.pairs), scores.pairs.argmax(axis=1))
+
+
 def one_thread() -> threadpool_limits:
-    """Workers give the parallelism. With one BLAS thread each they do not fight, and sums keep one order."""
+    """With one BLAS thread each, workers do not fight over cores, and sums keep one order."""
     return threadpool_limits(1, user_api="blas")
 
 
@@ -107,7 +112,7 @@ class RuledSystem(System):
     rule: str = setting(
         "best",
         "Decision rule",
-        "How a test clip's scores become one. UCN and MAX take the other enrolled speakers as the anti-model.",
+        "How a test clip's scores become one. UCN and MAX take other enrolled speakers as the anti-model.",
         choices={
             "best": "The best score",
             "ucn": "UCN: the best against the mean of all enrolled speakers",

@@ -58,7 +58,7 @@ def cohort_size_setting(default: int) -> int:
 def log_likelihoods(
     workspace: Workspace, front_end: str, models: Sequence[Mixture], tests: Sequence[Audio]
 ) -> Floats:
-    """[tests, models]. Each pair has its own matrix product, so not even rounding depends on the others."""
+    """[tests, models]. Each pair has its own matrix product, so not even rounding depends on others."""
     result = np.empty((len(tests), len(models)))
     for row, test in enumerate(workspace.progress(tests, "Scoring")):
         terms = gmm.expand(workspace.frames([test], front_end))
@@ -116,7 +116,7 @@ class BorrowingSystem(RuledSystem, MixtureSystem):
 
     @abstractmethod
     def models(self, workspace: Workspace, own: Frames, nearest: Sequence[str]) -> tuple[Mixture, Mixture]:
-        """The speaker's model and its cohort model, from their own frames and the candidates, nearest first."""
+        """The speaker's model and its cohort model, from their frames and the ranked candidates."""
 
     def _prepare(self, workspace: Workspace) -> None:
         self.background(workspace)

@@ -4,6 +4,7 @@ from django.db import models
 
 from listening.models.lineup import Clip, Enrolment, Trial
 from listening.models.ownership import OwnedQuerySet
+from listening.models.protocol import between
 from listening.models.study import Study
 
 
@@ -12,12 +13,26 @@ class System(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="systems")
     kind = models.CharField(max_length=40)  # a name in the engine's registry, or OUTSIDE
-    name = models.CharField(max_length=100)  # as pages and exports show it, such as "MRNC + blend"
+    name = models.CharField(max_length=300)  # as pages and exports show it, such as "MRNC + blend"
     settings = models.JSONField(default=dict, blank=True)
-    primary = models.BooleanField(default=False)
+    primary = models.BooleanField(
+        default=False, help_text="The one system that the study's main result sets against the listeners."
+    )
+    at_zero = models.BooleanField(
+        "accept at a score of 0",
+        default=False,
+        help_text="As the 2012 paper did, instead of at a threshold fixed on calibration speakers. "
+        "The best of many scores tends to be above 0, so this accepts too many outsiders.",
+    )
+    false_alarm_rate = models.FloatField(
+        default=0.1,
+        validators=between(0.001, 0.5),
+        help_text="The share of outsiders that the threshold lets in. It is used only if the calibration "
+        "speakers lack the study's kind of pair, such as clips from two recording sessions.",
+    )
     added_after_opening = models.BooleanField(default=False, editable=False)
     likelihood_ratio = models.BooleanField(default=True, editable=False)  # so threshold 0 has a meaning
-    threshold = models.FloatField(null=True, editable=False)  # null until it is fixed
+    threshold = models.FloatField(null=True, editable=False)  # null until every lineup is scored
     threshold_origin = models.TextField(blank=True, editable=False)
     # scale * detection score + offset is a natural-log likelihood ratio, fitted on calibration speakers
     llr_scale = models.FloatField(null=True, editable=False)
@@ -33,6 +48,9 @@ class System(models.Model):
             models.UniqueConstraint(fields=["study", "name"], name="one_system_a_name"),
             models.UniqueConstraint(
                 fields=["study"], condition=models.Q(primary=True), name="one_primary_system"
+            ),
+            models.CheckConstraint(
+                condition=~models.Q(primary=True, added_after_opening=True), name="late_system_is_not_primary"
             ),
         ]
 

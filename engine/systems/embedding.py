@@ -1,0 +1,164 @@
+"""A pretrained neural speaker model in ONNX, scored by the cosine between embeddings."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.audio.samples import Samples, resample
+from engine.errors import InputError
+from engine.features.front_ends import speech_powers
+from engine.gmm import Floats, Frames
+from engine.systems.base import RuledSystem, Scores
+from engine.systems.settings import setting
+from engine.systems.vectors import cosines
+from engine.systems.workspace import Audio, Voice, Workspace
+
+DEFAULT_MODEL = "Wespeaker/wespeaker-voxceleb-resnet34-LM"
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.onnx)")
+RATE = 16000
+MEL_BANDS = 80
+LONGEST_PIECE_FRAMES = 3000  # a network's memory grows with its input, so long audio is embedded in pieces
+FILTERBANKS = {"wespeaker": (32768.0, "hamming"), "3d-speaker": (1.0, "povey")}  # sample scale, window
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding(RuledSystem):
+    name = "embedding"
+    title = "Neural embedding"
+    summary = "A current neural network, pretrained on thousands of speakers. It needs an optional install."
+    likelihood_ratios = False
+    false_alarm_rate = 0.05
+
+    model: str = setting(
+        DEFAULT_MODEL, "Model", "A WeSpeaker or 3D-Speaker model: an ONNX file, or a Hugging Face name."
+    )
+    trained_on: str = setting(
+        "VoxCeleb",
+        "Trained on",
+        "The corpora that the model has heard, separated by commas. A study on one of them is flagged.",
+    )
+    filterbank: str = setting(
+        "by-name",
+        "Filterbank",
+        "The two toolkits prepare audio a little differently.",
+        choices={
+            "by-name": "WeSpeaker's if the model is named as theirs are, or else 3D-Speaker's",
+            "wespeaker": "WeSpeaker: 16-bit range, Hamming window",
+            "3d-speaker": "3D-Speaker: unscaled, Povey window",
+        },
+    )
+
+    def training_corpora(self) -> tuple[str, ...]:
+        declared = [name.strip() for name in self.trained_on.split(",") if name.strip()]
+        evident = ["VoxCeleb"] if "voxceleb" in self.model.lower() else []
+        return tuple(dict.fromkeys(declared + evident))
+
+    def provenance(self) -> dict[str, str]:
+        return {"model_file": self._file.name, "model_sha256": self._sha256, "filterbank": self._toolkit}
+
+    @property
+    def _toolkit(self) -> str:
+        if self.filterbank != "by-name":
+            return self.filterbank
+        theirs = re.match(r"wespeaker|voxceleb_|cnceleb_", Path(self.model).name.lower())
+        return "wespeaker" if theirs else "3d-speaker"
+
+    @cached_property
+    def _file(self) -> Path:
+        if not all(map(find_spec, ["huggingface_hub", "kaldi_native_fbank", "onnxruntime"])):
+            raise InputError(
+                "The embedding system needs more packages. Install them with: "
+                "pip install onnxruntime kaldi-native-fbank huggingface-hub"
+            )
+        if Path(self.model).is_file():
+            return Path(self.model)
+        if not HUB_NAME.fullmatch(self.model):
+            raise InputError(f"The model “{self.model}” is neither a file nor a Hugging Face name.")
+        return _download(self.model)
+
+    @cached_property
+    def _sha256(self) -> str:
+        with self._file.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @cached_property
+    def _network(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            network = onnxruntime.InferenceSession(self._file.read_bytes(), options, ["CPUExecutionProvider"])
+        except Exception as error:  # the runtime's errors share no other base class
+            raise InputError(f"{self._file.name} is not an ONNX model that can be run: {error}") from None
+        inputs = network.get_inputs()
+        if len(inputs) != 1 or inputs[0].shape[2:] != [MEL_BANDS]:
+            raise InputError(f"{self._file.name} does not take [batch, frames, {MEL_BANDS}] filterbanks.")
+        return network
+
+    def _filterbanks(self, samples: Samples) -> Frames:
+        import kaldi_native_fbank
+
+        scale, window = FILTERBANKS[self._toolkit]
+        options = kaldi_native_fbank.FbankOptions()
+        options.frame_opts.dither, options.frame_opts.window_type = 0, window
+        options.mel_opts.num_bins = MEL_BANDS
+        bank = kaldi_native_fbank.OnlineFbank(options)
+        for start in range(0, len(samples), 10 * RATE):
+            bank.accept_waveform(RATE, (samples[start : start + 10 * RATE] * scale).tolist())
+        bank.input_finished()
+        return np.array([bank.get_frame(index) for index in range(bank.num_frames_ready)], dtype=np.float32)
+
+    def _embed(self, workspace: Workspace, audio: Audio) -> Floats:
+        """A direction, whose length is the number of frames behind it."""
+
+        def embed(samples: Samples) -> Floats:
+            speech_powers(samples, workspace.band.rate)
+            frames = self._filterbanks(resample(samples, workspace.band.rate, RATE))
+            pieces = []
+            for piece in np.array_split(frames, -(-len(frames) // LONGEST_PIECE_FRAMES)):
+                feed = {network.get_inputs()[0].name: (piece - piece.mean(axis=0))[None]}
+                vector = network.run(None, feed)[-1].ravel().astype(np.float64)
+                if not (np.isfinite(vector).all() and vector.any()):
+                    raise InputError("the model gives no embedding for it; it may be too short")
+                pieces.append(vector * len(piece) / np.linalg.norm(vector))
+            return np.asarray(np.sum(pieces, axis=0))
+
+        recipe = ("embedding", self._sha256, self._toolkit, audio.key)
+        network = self._network
+        return workspace.array(recipe, lambda: workspace.analyse(audio, embed))
+
+    def _prepare(self, workspace: Workspace) -> None:
+        """It learns nothing from development speakers."""
+
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        speakers = [
+            np.sum([self._embed(workspace, audio) for audio in sorted(voice, key=lambda a: a.key)], axis=0)
+            for voice in workspace.progress(enrolled, "Enrolling")
+        ]
+        clips = [self._embed(workspace, test) for test in workspace.progress(tests, "Scoring")]
+        return Scores(cosines(np.array(clips), np.array(speakers)))
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = snapshot_download(name, allow_patterns="*.onnx")
+    except Exception as error:  # network, hub and disk errors share no other base class
+        raise InputError(
+            f"The model {name} could not be fetched from Hugging Face ({type(error).__name__}). "
+            "Check the name and the connection, or download its ONNX file and give that."
+        ) from None
+    files = sorted(Path(folder).rglob("*.onnx"))
+    if len(files) != 1:
+        raise InputError(f"{name} holds {len(files)} ONNX files. Download the one you want and give that.")
+    return files[0]

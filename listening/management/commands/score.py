@@ -1,0 +1,80 @@
+from argparse import ArgumentParser
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+from tqdm import tqdm
+
+from engine.errors import InputError
+from listening.services.score_list import ListScorer, choose_system, read_list
+from listening.services.systems import SYSTEMS
+
+
+class Command(BaseCommand):
+    help = "Scores every test clip in a list against every enrolled speaker. It needs no database."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("list", type=Path, help="a table with the columns path, speaker and role")
+        add(
+            "--system",
+            action="append",
+            required=True,
+            metavar="NAME[:SETTING=VALUE,...]",
+            help=f"one of {', '.join(SYSTEMS)}; give it again for more systems",
+        )
+        add("--out", type=Path, required=True, metavar="FILE", help="for each test and speaker, the score")
+        add("--decisions", type=Path, metavar="FILE", help="for each test, the detection score and name")
+        add("--model", metavar="PATH", help="the embedding system's ONNX file or Hugging Face name")
+        add("--telephone", action="store_true", help="use only 300 to 3,400 Hz")
+        add("--seed", type=int, default=0, help="for the start of training (default: 0)")
+
+    def handle(self, **options: Any) -> None:
+        systems = {text: choose_system(text, options["model"]) for text in options["system"]}
+        if options["seed"] < 0:
+            raise InputError("The seed cannot be negative.")
+        listed = read_list(options["list"], show_progress)
+        outputs = [path for path in (options["out"], options["decisions"]) if path]
+        check_outputs(outputs, listed.files | {options["list"].resolve()})
+        scorer = ListScorer(listed, options["telephone"], options["seed"], show_progress)
+        failures = []
+        for label, system in systems.items():
+            try:
+                scorer.add(label, system)
+            except InputError as error:
+                failures.append(f"{label}: {error}")
+            else:
+                for name, value in system.provenance().items():
+                    self.stdout.write(f"{label}: {name} {value}")
+        if scorer.results:
+            write(options["out"], scorer.scores_csv())
+            if options["decisions"]:
+                write(options["decisions"], scorer.decisions_csv())
+            self.stdout.write(
+                f"Scored {len(listed.tests)} test clips against {len(listed.enrolled)} speakers with "
+                f"{', '.join(scorer.results)}. Wrote {' and '.join(map(str, outputs))}."
+            )
+        if failures:
+            raise InputError("\n".join(failures))
+
+
+def show_progress(items: Sequence[Any], label: str) -> Iterable[Any]:
+    return tqdm(items, label, leave=False, disable=None)
+
+
+def check_outputs(outputs: list[Path], taken: set[Path]) -> None:
+    for path in outputs:
+        if path.resolve() in taken:
+            raise InputError(f"Writing {path} would overwrite an input or the other output.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: it must be a file in a folder that exists.")
+        taken.add(path.resolve())
+
+
+def write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
