@@ -60,6 +60,69 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ListeningSession",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(default=listening.models.study.new_token, max_length=32, unique=True),
+                ),
+                ("label", models.CharField(default=listening.models.session.new_label, max_length=40)),
+                ("participant_id", models.CharField(blank=True, max_length=200)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("active", "under way"),
+                            ("finished", "finished"),
+                            ("screened_out", "screened out"),
+                        ],
+                        default="active",
+                        max_length=15,
+                    ),
+                ),
+                ("preview", models.BooleanField(default=False)),
+                ("simulated", models.BooleanField(default=False)),
+                ("device", models.JSONField(default=dict)),
+                ("consented_at", models.DateTimeField(null=True)),
+                ("consent_version", models.CharField(blank=True, max_length=64)),
+                ("headphones_passed", models.BooleanField(null=True)),
+                ("attention_failures", models.PositiveSmallIntegerField(default=0)),
+                ("knew_voice", models.BooleanField(null=True)),
+                ("voice_order", models.JSONField(default=list)),
+                ("learning_plays", models.JSONField(default=list)),
+                ("learning_interrupted_plays", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "excluded_by_hand",
+                    models.CharField(
+                        blank=True,
+                        help_text="Leave empty to include. Excluded answers stay in the export, marked with this reason.",
+                        max_length=300,
+                        verbose_name="reason to exclude",
+                    ),
+                ),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "lineup",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="sessions",
+                        to="listening.lineup",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "listener",
+            },
+        ),
+        migrations.CreateModel(
             name="PoolMember",
             fields=[
                 (
@@ -100,6 +163,32 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("seen_at", models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="CheckSound",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(choices=[("tones", "Tones"), ("huggins", "Huggins")], max_length=10),
+                ),
+                ("answer", models.PositiveSmallIntegerField()),
+                ("variant", models.PositiveSmallIntegerField()),
+                ("audio", models.FileField(max_length=200, upload_to="")),
+                ("seconds", models.FloatField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("kind", "answer", "variant"), name="one_check_sound_a_variant"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Corpus",
@@ -153,6 +242,30 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Progress",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="progress",
+                        serialize=False,
+                        to="listening.listeningsession",
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=0)),
+                ("position", models.PositiveSmallIntegerField(default=0)),
+                ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("plays", models.JSONField(default=dict)),
+                ("notes", models.JSONField(default=dict)),
+                ("script", models.JSONField()),
+            ],
+            options={
+                "verbose_name_plural": "progress",
             },
         ),
         migrations.AddField(
@@ -710,6 +823,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("choices", models.TextField(blank=True, help_text="One a line.")),
+                ("minimum", models.FloatField(blank=True, help_text="For a number.", null=True)),
+                ("maximum", models.FloatField(blank=True, help_text="For a number.", null=True)),
                 ("required", models.BooleanField(default=False)),
                 (
                     "study",
@@ -731,65 +846,12 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="members", to="listening.study"
             ),
         ),
-        migrations.CreateModel(
-            name="ListeningSession",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "token",
-                    models.CharField(default=listening.models.study.new_token, max_length=32, unique=True),
-                ),
-                ("label", models.CharField(default=listening.models.session.new_label, max_length=40)),
-                ("participant_id", models.CharField(blank=True, max_length=200)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("active", "under way"),
-                            ("finished", "finished"),
-                            ("screened_out", "screened out"),
-                        ],
-                        default="active",
-                        max_length=15,
-                    ),
-                ),
-                ("preview", models.BooleanField(default=False)),
-                ("simulated", models.BooleanField(default=False)),
-                ("device", models.JSONField(default=dict)),
-                ("consented_at", models.DateTimeField(null=True)),
-                ("consent_version", models.CharField(blank=True, max_length=64)),
-                ("headphones_passed", models.BooleanField(null=True)),
-                ("attention_failures", models.PositiveSmallIntegerField(default=0)),
-                ("knew_voice", models.BooleanField(null=True)),
-                (
-                    "excluded_by_hand",
-                    models.CharField(blank=True, max_length=300, verbose_name="reason to exclude"),
-                ),
-                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("finished_at", models.DateTimeField(null=True)),
-                (
-                    "lineup",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.RESTRICT,
-                        related_name="sessions",
-                        to="listening.lineup",
-                    ),
-                ),
-                (
-                    "study",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="sessions",
-                        to="listening.study",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="listeningsession",
+            name="study",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="sessions", to="listening.study"
+            ),
         ),
         migrations.AddField(
             model_name="lineup",
@@ -867,6 +929,33 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("participant_id", models.CharField(max_length=200)),
+                (
+                    "token",
+                    models.CharField(default=listening.models.study.new_token, max_length=32, unique=True),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="invitations",
+                        to="listening.study",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
@@ -1048,6 +1137,7 @@ class Migration(migrations.Migration):
                 ("response_ms", models.PositiveIntegerField(null=True)),
                 ("plays", models.PositiveSmallIntegerField(default=1)),
                 ("interrupted_plays", models.PositiveSmallIntegerField(default=0)),
+                ("voice_plays", models.PositiveSmallIntegerField(default=0)),
                 ("bad_audio", models.BooleanField(default=False)),
                 ("answered_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -1076,6 +1166,53 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Withdrawal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="withdrawals",
+                        to="listening.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AudioReport",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("position", models.PositiveSmallIntegerField()),
+                ("step", models.CharField(max_length=40)),
+                ("text", models.TextField(blank=True)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="audio_reports",
+                        to="listening.listeningsession",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["position"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("session", "position"), name="one_report_a_step")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Reply",
@@ -1138,6 +1275,12 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="lineup",
             constraint=models.UniqueConstraint(fields=("study", "number"), name="one_lineup_a_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="invitation",
+            constraint=models.UniqueConstraint(
+                fields=("study", "participant_id"), name="one_invitation_a_participant"
+            ),
         ),
         migrations.AddConstraint(
             model_name="system",
