@@ -34,7 +34,15 @@ class ListeningSession(models.Model):
     headphones_passed = models.BooleanField(null=True)
     attention_failures = models.PositiveSmallIntegerField(default=0)
     knew_voice = models.BooleanField(null=True)
-    excluded_by_hand = models.CharField("reason to exclude", max_length=300, blank=True)
+    voice_order = models.JSONField(default=list)  # the enrolments behind "Voice 1", "Voice 2" and so on
+    learning_plays = models.JSONField(default=list)  # plays heard to the end, in that order
+    learning_interrupted_plays = models.PositiveSmallIntegerField(default=0)
+    excluded_by_hand = models.CharField(
+        "reason to exclude",
+        max_length=300,
+        blank=True,
+        help_text="Leave empty to include. Excluded answers stay in the export, marked with this reason.",
+    )
     started_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
@@ -42,6 +50,7 @@ class ListeningSession(models.Model):
     objects = OwnedQuerySet.as_manager()
 
     class Meta:
+        verbose_name = "listener"
         constraints = [
             models.UniqueConstraint(fields=["study", "label"], name="one_listener_a_label"),
             models.UniqueConstraint(
@@ -79,9 +88,10 @@ class Answer(models.Model):
     said_in_set = models.BooleanField(null=True)  # null: missing, as the clip was never heard to its end
     named = models.ForeignKey(Enrolment, models.RESTRICT, null=True, related_name="+")
     confidence = models.PositiveSmallIntegerField(null=True)  # 1 to 3
-    response_ms = models.PositiveIntegerField(null=True)  # from the end of the clip
-    plays = models.PositiveSmallIntegerField(default=1)
+    response_ms = models.PositiveIntegerField(null=True)  # from the end of the clip to the yes or no
+    plays = models.PositiveSmallIntegerField(default=1)  # heard to the end
     interrupted_plays = models.PositiveSmallIntegerField(default=0)
+    voice_plays = models.PositiveSmallIntegerField(default=0)  # of enrolled voices, during this trial
     bad_audio = models.BooleanField(default=False)
     answered_at = models.DateTimeField(default=timezone.now)
 
@@ -100,44 +110,26 @@ class Answer(models.Model):
         return f"{self.session} on {self.trial}"
 
 
-class Question(models.Model):
-    """One of the experimenter's own questions."""
+class AudioReport(models.Model):
+    """A listener's word that something was wrong with the sound."""
 
-    class When(models.TextChoices):
-        BEFORE = "before", "Before the trials"
-        AFTER = "after", "After the trials"
-
-    class Kind(models.TextChoices):
-        CHOICE = "choice"
-        NUMBER = "number"
-        TEXT = "text"
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="questions")
-    name = models.SlugField("column name", max_length=40, db_index=False, help_text="Its name in the export.")
-    text = models.CharField("question", max_length=500)
-    when = models.CharField(max_length=10, choices=When, default=When.BEFORE)
-    kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHOICE)
-    choices = models.TextField(blank=True, help_text="One a line.")
-    required = models.BooleanField(default=False)
+    session = models.ForeignKey(ListeningSession, models.CASCADE, related_name="audio_reports")
+    position = models.PositiveSmallIntegerField()  # in the listener's script
+    step = models.CharField(max_length=40)  # such as "trial 7"
+    text = models.TextField(blank=True)
 
     class Meta:
-        ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_question_a_name")]
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["session", "position"], name="one_report_a_step")]
 
     def __str__(self) -> str:
-        return self.text
+        return f"{self.step}: {self.text}" if self.text else self.step
 
 
-class Reply(models.Model):
-    """What a listener said to a question."""
+class Withdrawal(models.Model):
+    """That someone withdrew, for the count in a paper. It says neither who nor when."""
 
-    session = models.ForeignKey(ListeningSession, models.CASCADE, related_name="replies")
-    question = models.ForeignKey(Question, models.CASCADE, related_name="replies")
-    value = models.TextField()
-
-    class Meta:
-        verbose_name_plural = "replies"
-        constraints = [models.UniqueConstraint(fields=["session", "question"], name="one_reply_a_question")]
+    study = models.ForeignKey(Study, models.CASCADE, related_name="withdrawals")
 
     def __str__(self) -> str:
-        return self.value
+        return f"A withdrawal from {self.study}"

@@ -1,0 +1,68 @@
+"""The experimenter's questions: a default set, and the form that asks them."""
+
+from collections.abc import Mapping
+
+from django import forms
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from listening.models import Question, Study
+
+LONGEST_REPLY = 2000
+
+
+def add_defaults(study: Study) -> None:
+    """What papers on voice recognition usually report of their listeners, in the study's language."""
+    with translation.override(study.language):
+        yes_or_no = "\n".join([_("Yes"), _("No")])
+        questions = [
+            Question(name="age", text=_("How old are you?"), kind="number", minimum=1, maximum=120),
+            Question(
+                name="gender",
+                text=_("What is your gender?"),
+                choices="\n".join([_("Woman"), _("Man"), _("Another"), _("I would rather not say")]),
+            ),
+            Question(name="first_language", text=_("What is your first language?"), kind="text"),
+            Question(
+                name="hearing_difficulty", text=_("Do you have any difficulty hearing?"), choices=yes_or_no
+            ),
+            Question(
+                name="strategy",
+                text=_("What did you listen for to tell the voices apart?"),
+                kind="text",
+                when="after",
+            ),
+        ]
+    for question in questions:
+        question.study = study
+    Question.objects.bulk_create(questions, ignore_conflicts=True)
+
+
+class QuestionsForm(forms.Form):
+    def __init__(self, study_id: int, when: str, data: Mapping[str, str] | None = None) -> None:
+        super().__init__(data, label_suffix="")
+        asked = Question.objects.filter(study=study_id, when=when)
+        # The prefix keeps a question named "position" apart from the request's own fields.
+        self.questions = {f"q-{question.name}": question for question in asked}
+        self.fields.update({name: _field(question) for name, question in self.questions.items()})
+
+    def replies(self) -> dict[Question, str]:
+        """Those that were given, of a valid form."""
+        given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        return {
+            self.questions[name]: f"{value:.15g}" if isinstance(value, float) else value
+            for name, value in given.items()
+        }
+
+
+def _field(question: Question) -> forms.Field:
+    field: forms.Field
+    if question.kind == Question.Kind.CHOICE:
+        field = forms.ChoiceField(choices=[(each, each) for each in question.options])
+        field.widget = forms.RadioSelect(choices=field.choices)
+    elif question.kind == Question.Kind.NUMBER:
+        field = forms.FloatField(min_value=question.minimum, max_value=question.maximum, localize=False)
+    else:
+        field = forms.CharField(max_length=LONGEST_REPLY, widget=forms.Textarea({"rows": 2}))
+    field.label, field.required = question.text, question.required
+    return field
