@@ -309,6 +309,7 @@ class Migration(migrations.Migration):
                 ("source", models.TextField(help_text="Where it was in the imported folder.")),
                 ("audio", models.FileField(max_length=200, upload_to="")),
                 ("sha256", models.CharField(db_index=True, max_length=64)),
+                ("origin", models.CharField(blank=True, editable=False, max_length=64)),
                 ("rate", models.PositiveIntegerField()),
                 ("seconds", models.FloatField()),
                 ("speech_seconds", models.FloatField()),
@@ -1251,6 +1252,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="speaker",
             constraint=models.UniqueConstraint(fields=("corpus", "label"), name="one_speaker_a_label"),
+        ),
+        migrations.AddConstraint(
+            model_name="recording",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("origin", ""), _negated=True),
+                fields=("speaker", "origin"),
+                name="imported_once",
+            ),
         ),
         migrations.AddConstraint(
             model_name="question",
