@@ -92,6 +92,7 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT, editable=False)
     token = models.CharField(max_length=32, unique=True, default=new_token, editable=False)
     simulated = models.BooleanField(default=False, editable=False)  # a dry run: never takes real listeners
+    demo_of = models.TextField(blank=True, editable=False)  # the corpus that `demo` made it from
     # Raised whenever clips change, so that work begun on older clips stores nothing.
     build_number = models.PositiveIntegerField(default=0, editable=False)
     built_with = models.JSONField(default=dict, editable=False)  # BUILD_SETTINGS at the last build

@@ -65,22 +65,17 @@ def prepare(study: Study, rejected_clips: Sequence[int], progress: Progress) -> 
     clips: dict[int, list[Clip]] = {}
     unusable: list[int] = []
 
+    def cut(place: Place, recordings: list[Recording]) -> list[Clip] | None:
+        key = place.speaker.key
+        return Cutter(study, place, labels[key], recordings, spans_of(rejected)).clips(earlier.get(key, []))
+
     while waiting := [place for place in draw.places if place.speaker.key not in clips]:
-        recordings = defaultdict(list)
-        for recording in Recording.objects.filter(speaker__in=[place.speaker.key for place in waiting]):
-            recordings[recording.speaker_id].append(recording)
-
-        def cut(place: Place, recordings: dict[int, list[Recording]] = recordings) -> list[Clip] | None:
-            key = place.speaker.key
-            own = sorted(recordings[key], key=lambda recording: (recording.source, recording.sha256))
-            return Cutter(study, place, labels[key], own, spans_of(rejected)).clips(earlier.get(key, []))
-
+        recordings = _recordings(waiting)
         with ThreadPoolExecutor(THREADS) as threads:
-            for place, made in zip(waiting, threads.map(cut, waiting), strict=True):
-                progress(
-                    len(clips) / len(draw.places), f"Cutting the clips of speaker {labels[place.speaker.key]}"
-                )
-                clips[place.speaker.key] = made or []
+            made = threads.map(cut, waiting, [recordings[place.speaker.key] for place in waiting])
+            for place, own in zip(waiting, made, strict=True):
+                progress(len(clips) / len(draw.places), f"Cutting speaker {labels[place.speaker.key]}")
+                clips[place.speaker.key] = own or []
         while failed := next((place for place in draw.places if clips.get(place.speaker.key) == []), None):
             unusable.append(failed.speaker.key)
             before, draw = draw, _without(study, draw, failed, unusable, labels)
@@ -90,6 +85,15 @@ def prepare(study: Study, rejected_clips: Sequence[int], progress: Progress) -> 
 
     clips = {place.speaker.key: clips[place.speaker.key] for place in draw.places}
     return Build(study, draw, clips, labels, rejected, [labels[key] for key in unusable])
+
+
+def _recordings(places: list[Place]) -> dict[int, list[Recording]]:
+    """By speaker, in an order that does not depend on the database."""
+    rows = Recording.objects.filter(speaker__in=[place.speaker.key for place in places])
+    found = defaultdict(list)
+    for recording in sorted(rows, key=lambda each: (each.source, each.sha256)):
+        found[recording.speaker_id].append(recording)
+    return found
 
 
 def _without(study: Study, draw: Draw, place: Place, unusable: list[int], labels: dict[int, str]) -> Draw:

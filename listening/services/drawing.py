@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from engine.lineups import Candidate, Design, Draw, Place, draw
 from listening.models import Clip, Corpus, Recording, Study
@@ -19,11 +19,13 @@ def candidates(corpus: Corpus) -> list[Candidate]:
 
 
 def development_candidates(study: Study) -> list[Candidate] | None:
-    """Those of the second corpus, without any who are also in the first."""
+    """Those of the second corpus, without any who may be in the first: by their id or their audio."""
     if study.development_corpus is None:
         return None
     own_audio = Recording.objects.filter(speaker__corpus=study.corpus).values("sha256")
-    shared = study.development_corpus.speakers.filter(recordings__sha256__in=own_audio)
+    shared = study.development_corpus.speakers.filter(
+        Q(recordings__sha256__in=own_audio) | Q(label__in=study.corpus.speakers.values("label"))
+    )
     in_both = set(shared.values_list("pk", flat=True))
     return [each for each in candidates(study.development_corpus) if each.key not in in_both]
 

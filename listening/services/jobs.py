@@ -90,13 +90,20 @@ def release(job: Job, reason: str, *, final: bool = False) -> None:
         _held(job).update(state=Job.State.QUEUED, message=reason, published_at=None, progress=0)
 
 
-def release_overdue() -> None:
-    for job in overdue():
+def release_abandoned(jobs: QuerySet[Job]) -> None:
+    for job in jobs:
         assert job.started_at
         if timezone.now() > job.started_at + job.time_limit:
             release(job, f"It ran past its time limit of {job.time_limit}.", final=True)
         else:
-            release(job, "Its worker stopped answering.")
+            release(job, "Its worker died or stopped answering.")
+
+
+def hand_back(worker: str) -> None:
+    """For a worker that is told to stop. That is not the job's fault, so it costs no attempt."""
+    Job.objects.filter(state=Job.State.RUNNING, worker=worker).update(
+        state=Job.State.QUEUED, attempts_left=F("attempts_left") + 1, published_at=None, progress=0
+    )
 
 
 def claim(job_id: int, worker: str) -> Job | None:

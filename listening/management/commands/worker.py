@@ -1,0 +1,16 @@
+import time
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from listening.processes.server import until_interrupted
+from listening.processes.supervisor import supervised_worker
+
+
+class Command(BaseCommand):
+    help = "Runs one worker. Start one for each core that you can spare."
+
+    def handle(self, **options: Any) -> None:
+        with until_interrupted(), supervised_worker():
+            while True:
+                time.sleep(60)

@@ -1,0 +1,86 @@
+"""The life of a study: set up, built, opened and closed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from engine.errors import InputError
+from listening.models import Job, Study
+from listening.services import design_check, drawing, frozen_design, jobs, scoring
+
+DEFAULT_SYSTEMS = ("gmm-ubm", "cohort", "mrnc")
+DEFAULT_PRIMARY = "mrnc"
+
+# The nearest thing to the listening test of Suh and Hansen (2012).
+PAPER_SETTINGS = {"lineup_count": 1, "lineup_sex": "m", "channel": "telephone", "ask_confidence": False}
+PAPER_PRIMARY = "gmm-ubm"
+PAPER_PRIMARY_SETTINGS = {"threshold": "zero"}
+
+
+def set_up(
+    study: Study,
+    owner: Any,
+    systems: Sequence[str] = DEFAULT_SYSTEMS,
+    primary: str = DEFAULT_PRIMARY,
+    primary_settings: Mapping[str, Any] | None = None,
+) -> None:
+    """Gives a new study its owner and its systems."""
+    study.owners.add(owner)
+    for kind in systems:
+        settings = dict(primary_settings or {}) if kind == primary else {}
+        scoring.add_system(study, kind, settings, primary=kind == primary)
+
+
+def locked(study: Study) -> Study:
+    """The study as it is now, held until the transaction ends."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+
+
+def pending_build(study: Study) -> Job | None:
+    return study.jobs.unfinished().filter(kind="build_study").first()
+
+
+@transaction.atomic
+def request_build(study: Study, rejected_clips: Sequence[int] = ()) -> Job:
+    """Queues a build. With clips to reject, it replaces those and keeps the rest."""
+    study = locked(study)
+    if study.frozen:
+        raise InputError("This study is frozen, so its clips cannot change. Copy it instead.")
+    if pending_build(study):
+        raise InputError("This study is being built. Wait until that is done.")
+    if rejected_clips and not study.built:
+        raise InputError("The settings have changed since these clips were cut. Build the study again first.")
+    if not rejected_clips and not (study.keep_lineups and study.members.exists()):
+        drawing.new_draw(study)  # a corpus that is too small is refused now, not in the job
+    study.jobs.filter(kind="build_study", state=Job.State.FAILED).delete()
+    title = "Replace rejected clips" if rejected_clips else "Draw the lineups and cut the clips"
+    return jobs.enqueue("build_study", title, study=study, rejected_clips=list(rejected_clips))
+
+
+@transaction.atomic
+def open_study(study: Study) -> Study:
+    """Freezes a draft that passes the design check, or lets listeners into a closed study again."""
+    study = locked(study)
+    if not study.frozen:
+        if errors := [finding for finding in design_check.check(study) if finding.blocks]:
+            raise InputError(
+                "The study cannot open. " + " ".join(f"{each.problem} {each.remedy}" for each in errors)
+            )
+        study.opened_at = timezone.now()
+        study.frozen_design = frozen_design.describe(study)
+    study.state, study.closed_at = Study.State.OPEN, None
+    study.save()
+    return study
+
+
+@transaction.atomic
+def close_study(study: Study) -> Study:
+    """Turns newcomers away. Listeners who are under way can finish."""
+    study = locked(study)
+    if study.state != Study.State.OPEN:
+        raise InputError("Only an open study can be closed.")
+    study.state, study.closed_at = Study.State.CLOSED, timezone.now()
+    study.save()
+    return study
