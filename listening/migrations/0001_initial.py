@@ -747,6 +747,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("simulated", models.BooleanField(default=False, editable=False)),
+                ("demo_of", models.TextField(blank=True, editable=False)),
                 ("build_number", models.PositiveIntegerField(default=0, editable=False)),
                 ("built_with", models.JSONField(default=dict, editable=False)),
                 ("rejected_spans", models.JSONField(default=list, editable=False)),
