@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from engine.errors import InputError
 from engine.systems.base import System
 from engine.systems.cohort import Cohort
+from engine.systems.eigenvoice import Eigenvoice
 from engine.systems.embedding import Embedding
 from engine.systems.gmm_ubm import GmmUbm
 from engine.systems.mrnc import Mrnc
@@ -17,6 +18,7 @@ _LISTED: list[type[System]] = [
     Cohort,
     Mrnc,
     Tdbu,
+    Eigenvoice,
     Neighbourhood,
     Embedding,
 ]

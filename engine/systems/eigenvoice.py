@@ -1,0 +1,126 @@
+"""The eigenvoice baseline (Suh and Hansen, section II.D): M(s) = M0 + V y(s).
+
+Means are measured from the UBM's in units of its standard deviations, so the residual covariance is I.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine import gmm
+from engine.audio.samples import FRAMES_PER_SECOND
+from engine.errors import InputError
+from engine.gmm import Floats, Frames, Mixture
+from engine.systems.background import background_model
+from engine.systems.base import RuledSystem, Scores
+from engine.systems.mixtures import front_end_setting, gaussians_setting
+from engine.systems.settings import setting
+from engine.systems.vectors import cosines
+from engine.systems.workspace import Arrays, Audio, Voice, Workspace, evenly
+
+PIECE_FRAMES = 4 * FRAMES_PER_SECOND
+ITERATIONS = 3
+TRAINING_VALUES = 20_000_000  # pieces × supervector length, which bounds memory
+
+
+def centred_statistics(background: Mixture, frames: Frames) -> tuple[Floats, Floats]:
+    """Each Gaussian's count [components], and the whitened sums about its mean [components × features]."""
+    counts, sums, _ = gmm.statistics(background, gmm.expand(frames))
+    return counts, ((sums - counts[:, None] * background.means) / np.sqrt(background.variances)).ravel()
+
+
+def gram_matrices(voices: Floats, components: int) -> Floats:
+    """[components, factors × factors]: V'V within each Gaussian's rows of V."""
+    blocks = voices.reshape(components, -1, voices.shape[1])
+    return np.asarray(blocks.transpose(0, 2, 1) @ blocks).reshape(components, -1)
+
+
+def precisions(grams: Floats, counts: Floats) -> Floats:
+    """[pieces, factors, factors]: the posterior precision of y, I + V'NV."""
+    factors = round(grams.shape[1] ** 0.5)
+    return np.eye(factors) + (counts @ grams).reshape(-1, factors, factors)
+
+
+def improve(voices: Floats, counts: Floats, sums: Floats) -> Floats:
+    """One EM step for V [supervector, factors], on the statistics of many pieces of speech."""
+    components, factors = counts.shape[1], voices.shape[1]
+    grams = gram_matrices(voices, components)
+    second, first = np.zeros_like(grams), np.zeros_like(voices)
+    for start in range(0, len(counts), 64):
+        part = slice(start, start + 64)
+        covariances = np.linalg.inv(precisions(grams, counts[part]))
+        means = (covariances @ (sums[part] @ voices)[:, :, None])[:, :, 0]
+        moments = covariances + means[:, :, None] * means[:, None, :]
+        second += counts[part].T @ moments.reshape(len(means), -1)
+        first += sums[part].T @ means
+    # The ridge keeps a Gaussian that no frame reached from making its block singular.
+    left = second.reshape(components, factors, factors) + 1e-6 * np.eye(factors)
+    right = first.reshape(components, -1, factors).transpose(0, 2, 1)
+    return np.linalg.solve(left, right).transpose(0, 2, 1).reshape(-1, factors)
+
+
+def principal_voices(counts: Floats, sums: Floats, factors: int, seed: int) -> Floats:
+    """A start for V: the leading directions of the pieces' mean shifts, by subspace iteration."""
+    shifts = sums / np.repeat(counts + 4, sums.shape[1] // counts.shape[1], axis=1)
+    basis = np.random.default_rng(seed).standard_normal((len(shifts), factors))
+    for _ in range(2):
+        basis = np.linalg.qr(shifts @ (shifts.T @ basis)).Q
+    return np.asarray(shifts.T @ basis / np.sqrt(len(shifts)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Eigenvoice(RuledSystem):
+    name = "eigenvoice"
+    title = "Eigenvoice"
+    summary = "Reduces each clip to a few speaker factors and compares their directions."
+    likelihood_ratios = False
+
+    front_end: str = front_end_setting("2012-warped")
+    gaussians: int = gaussians_setting(16)
+    factors: int = setting(
+        100,
+        "Factors",
+        "At most half as many are used as there are 4 s pieces of development speech. "
+        "The paper had 300 factors and 1,024 Gaussians, from thousands of speakers.",
+        limits=(2, 400),
+    )
+
+    def _subspace(self, workspace: Workspace) -> Arrays:
+        background = background_model(workspace, self.front_end, self.gaussians)
+
+        def train() -> Arrays:
+            speakers = np.array(list(workspace.development))
+            most = TRAINING_VALUES // background.means.size
+            found = []
+            for name in workspace.progress(evenly(speakers, most).tolist(), "Eigenvoices"):
+                frames = workspace.development_frames(name, self.front_end)
+                pieces = np.array_split(frames, max(round(len(frames) / PIECE_FRAMES), 1))
+                found += [centred_statistics(background, p) for p in pieces[: max(most // len(speakers), 1)]]
+            if len(found) < 4:
+                raise InputError("Eigenvoices need at least 16 s of development speech.")
+            counts, sums = (np.array(each) for each in zip(*found, strict=True))
+            factors = min(self.factors, len(found) // 2, sums.shape[1])
+            del found
+            voices = principal_voices(counts, sums, factors, workspace.seed)
+            for _ in range(ITERATIONS):
+                voices = improve(voices, counts, sums)
+            return {"voices": voices}
+
+        recipe = ("eigenvoices", workspace.development_key, self.front_end, self.gaussians, self.factors)
+        return workspace.arrays(recipe, train)
+
+    def _prepare(self, workspace: Workspace) -> None:
+        self._subspace(workspace)
+
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        background = background_model(workspace, self.front_end, self.gaussians)
+        voices = self._subspace(workspace)["voices"]
+        grams = gram_matrices(voices, self.gaussians)
+
+        def factors(voice: Voice) -> Floats:
+            counts, sums = centred_statistics(background, workspace.frames(voice, self.front_end))
+            return np.linalg.solve(precisions(grams, counts)[0], sums @ voices)
+
+        clips = [factors([test]) for test in workspace.progress(tests, "Scoring")]
+        return Scores(cosines(np.array(clips), np.array([factors(voice) for voice in enrolled])))
