@@ -32,6 +32,10 @@ GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 Rows = Iterator[tuple[int, list[str]]]
 
 
+class MissingColumns(InputError):
+    """The file is not the kind of table that was asked for."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns of text by name. An optional column that the file lacks reads as empty cells."""
@@ -39,6 +43,7 @@ class Table:
     name: str
     lines: list[int]
     columns: dict[str, list[str]]
+    unused: list[str]
     separator: str
 
     def __len__(self) -> int:
@@ -105,15 +110,20 @@ def read_table(
                 return _collect(name, separator, header, rows, required, optional)
             nearest = max(nearest, header, key=lambda names: (len(set(required) & set(names)), len(names)))
     if not nearest:
-        raise InputError(f"{name} is empty.")
+        raise MissingColumns(f"{name} is empty.")
     missing = ", ".join(column for column in required if column not in nearest)
-    raise InputError(
+    raise MissingColumns(
         f"{name} has no column named {missing}. It needs a header row with {', '.join(required)}; "
         f"the nearest row holds: {', '.join(nearest)[:200]}"
     )
 
 
-def to_text(name: str, data: bytes) -> str:
+def read_text(path: Path) -> str:
+    """A list that has no header, in any encoding that a table may have."""
+    return _to_text(*_load(path))
+
+
+def _to_text(name: str, data: bytes) -> str:
     match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV in UTF-8, or as .xlsx.")
@@ -140,7 +150,7 @@ def _readings(name: str, data: bytes) -> Iterator[tuple[str, Rows]]:
         for sheet in workbooks.sheets(name, data):
             yield "", _filled(enumerate(sheet, 1))
     else:
-        text = to_text(name, data)
+        text = _to_text(name, data)
         for separator in SEPARATORS:
             yield separator, _filled(_split(name, text, separator))
 
@@ -179,7 +189,8 @@ def _collect(
     for column in places:
         if header.count(column) > 1:
             raise InputError(f"{name} has two columns named {column}. Remove or rename one.")
-    table = Table(name, [], {column: [] for column in places}, separator)
+    unused = [column for column in header if column and column not in places]
+    table = Table(name, [], {column: [] for column in places}, unused, separator)
     for line, cells in rows:
         cells += [""] * (len(header) - len(cells))
         if all(cells[places[column]][:1].lower() == column[0] for column in required) and all(
@@ -192,7 +203,7 @@ def _collect(
         if separator and any(cells[len(header) :]):
             raise table.error(
                 -1,
-                f"there are more cells than column names. Put quotes round a cell that holds “{separator}”.",
+                f"there are more cells than columns. Put quotes round a cell that holds “{separator}”.",
             )
         for column, place in places.items():
             if not cells[place] and column in required:

@@ -24,13 +24,16 @@ def powers(block: NDArray[np.float32], rate: int) -> NDArray[np.float32]:
     return variance.clip(0).astype(np.float32)
 
 
-def choose(power: NDArray[np.float32], channel: int | None) -> int:
-    """The index of `channel` (counted from 1), or of the loudest if the others repeat it or are unused."""
+def named(channel: int, count: int) -> int:
+    """The index of a channel that is counted from 1."""
+    if not 1 <= channel <= count:
+        raise InputError(f"Has no channel {channel}: it has {count}, counted from 1.")
+    return channel - 1
+
+
+def only(power: NDArray[np.float32]) -> int:
+    """The index of the loudest channel, provided that the others repeat it or are unused."""
     count = power.shape[1]
-    if channel is not None:
-        if not 1 <= channel <= count:
-            raise InputError(f"Has no channel {channel}: it has {count}, counted from 1.")
-        return channel - 1
     steps = len(power) // FRAMES_COMPARED
     if count == 1 or steps < 2:
         return 0

@@ -16,32 +16,10 @@ from engine.audio import channels, transcode
 from engine.audio.samples import Samples
 from engine.errors import InputError
 
-SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".w64",
-        ".rf64",
-        ".flac",
-        ".mp3",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".caf",
-        ".m4a",
-        ".mp4",
-        ".aac",
-        ".3gp",
-        ".webm",
-        ".weba",
-        ".sph",
-        ".nist",
-        ".wv1",
-        ".wv2",
-    ]
+SUFFIXES = (
+    {".wav", ".wave", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".au"}
+    | {".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".3gp", ".webm", ".weba"}
+    | {".sph", ".nist", ".wv1", ".wv2"}
 )
 RATES = range(4_000, 384_001)
 MAX_CHANNELS = 32
@@ -59,7 +37,10 @@ def read(path: str | os.PathLike[str], channel: int | None = None) -> tuple[Samp
         with opened(Path(path)) as sound:
             parts = list(blocks(sound, 0, sound.frames))
             rate = sound.samplerate
-        index = channels.choose(np.concatenate([channels.powers(part, rate) for part in parts]), channel)
+        if channel is None:
+            index = channels.only(np.concatenate([channels.powers(part, rate) for part in parts]))
+        else:
+            index = channels.named(channel, parts[0].shape[1])
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return np.concatenate([part[:, index] for part in parts]), rate

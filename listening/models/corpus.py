@@ -51,12 +51,21 @@ class Recording(models.Model):
     source = models.TextField(help_text="Where it was in the imported folder.")
     audio = models.FileField(max_length=200)  # mono, and readable by soundfile
     sha256 = models.CharField(max_length=64, db_index=True)  # of the samples, to find duplicates
+    # A hash of the source file, channel and stretch, so that importing again need decode nothing.
+    origin = models.CharField(max_length=64, blank=True, editable=False)
     rate = models.PositiveIntegerField()
     seconds = models.FloatField()
     speech_seconds = models.FloatField()
 
     OWNERS = "speaker__corpus__owners"
     objects = OwnedQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["speaker", "origin"], condition=~models.Q(origin=""), name="imported_once"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.source

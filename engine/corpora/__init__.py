@@ -1,0 +1,1 @@
+"""Recordings as they arrive: archives, folder layouts and manifests."""

@@ -1,0 +1,155 @@
+"""ZIP and tar archives, unpacked within limits. Only plain files are made, and only inside the folder."""
+
+import lzma
+import os
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from engine.corpora.listing import LeftOut, Reason, as_text, check_count
+from engine.corpora.tree import is_litter
+from engine.errors import InputError
+
+MAX_UNPACKED_BYTES = 40 * 10**9
+# Speech packs to about a half. Below the allowance any ratio is harmless.
+MAX_RATIO, RATIO_ALLOWANCE = 100, 500 * 10**6
+MAX_DEPTH, MAX_NAME_BYTES = 30, 255
+SPARE_DISK_BYTES = 200 * 10**6
+
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    size: int
+    open: Callable[[], IO[bytes] | None] | None  # None for a link or a device
+
+
+def check(file: IO[bytes]) -> None:
+    """Refuses whatever can be refused at a glance: a ZIP lists its content up front, a tar does not."""
+    with _members(file) as members:
+        next(members, None)
+
+
+def unpack(file: IO[bytes], folder: Path, progress: Callable[[float], None]) -> list[LeftOut]:
+    left_out = []
+    size = file.seek(0, os.SEEK_END)
+    with _members(file) as members:
+        for member in members:
+            parts = _parts(member.name)
+            if not parts or any(map(is_litter, parts)):
+                continue
+            if member.size + SPARE_DISK_BYTES > shutil.disk_usage(folder).free:
+                raise InputError("There is not enough free disk space to unpack the archive.")
+            if problem := _extract(member, folder.joinpath(*parts)):
+                left_out.append(LeftOut(as_text("/".join(parts)), Reason.UNREADABLE, problem))
+            progress(file.tell() / size)
+    return left_out
+
+
+def _extract(member: Member, path: Path) -> str:
+    if not member.open:
+        return "A link or a device, not a file. Pack the file itself."
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        target = path.open("xb")
+    except (FileExistsError, NotADirectoryError):
+        return "The archive holds something else of the same name."
+    try:
+        with target, member.open() as source:  # type: ignore[union-attr]
+            shutil.copyfileobj(source, target)
+    except (zipfile.BadZipFile, zlib.error):  # In a ZIP, the files after it are still good.
+        path.unlink()
+        return "Damaged in the archive."
+    return ""
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    path = PureWindowsPath(name)  # Splits at either kind of slash.
+    if path.anchor or any(part == ".." or PureWindowsPath(part).drive for part in path.parts):
+        raise InputError(
+            f"The archive holds {as_text(name)[:200]}, which points outside it. Pack the folder itself."
+        )
+    if len(path.parts) > MAX_DEPTH or any(len(os.fsencode(part)) > MAX_NAME_BYTES for part in path.parts):
+        raise InputError(
+            f"The archive holds {as_text(name)[:200]}, past the limits of {MAX_DEPTH} folders "
+            f"and {MAX_NAME_BYTES} bytes a name."
+        )
+    return path.parts
+
+
+@contextmanager
+def _members(file: IO[bytes]) -> Iterator[Iterator[Member]]:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    is_zip = file.read(2) == b"PK"
+    file.seek(0)
+    try:
+        if is_zip:
+            with _open_zip(file) as packed:
+                yield iter(list(_within_limits(_zip_members(packed), size)))
+        elif tarfile.is_tarfile(file):
+            with tarfile.open(fileobj=file) as tarred:
+                yield _within_limits(_tar_members(tarred), size)
+        else:
+            raise InputError(
+                "This is not a ZIP or tar archive. Put the recordings in one folder a speaker, "
+                "or beside a manifest, and pack that folder as a ZIP."
+            )
+    except NotImplementedError as error:
+        raise InputError(f"The archive cannot be unpacked ({error}). Pack it as an ordinary ZIP.") from error
+    except DAMAGE as error:
+        raise InputError(f"The archive is damaged or cut short ({error}). Pack or copy it again.") from error
+    except OSError as error:
+        raise InputError(f"The archive cannot be unpacked: {error.strerror or error}.") from error
+
+
+def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file, metadata_encoding="utf-8")  # macOS writes UTF-8 without saying so.
+    except UnicodeDecodeError:
+        return zipfile.ZipFile(file)
+
+
+def _zip_members(archive: zipfile.ZipFile) -> Iterator[Member]:
+    for info in archive.infolist():
+        if info.flag_bits & 1:
+            raise InputError("The archive has a password. Pack it without one.")
+        if not info.filename.endswith(("/", "\\")):
+            link = stat.S_ISLNK(info.external_attr >> 16)
+            yield Member(info.filename, info.file_size, None if link else partial(archive.open, info))
+
+
+def _tar_members(archive: tarfile.TarFile) -> Iterator[Member]:
+    folders = 0
+    while info := archive.next():
+        archive.members.clear()  # type: ignore[attr-defined]  # It would keep every header in memory.
+        if info.isdir():
+            check_count(folders := folders + 1)
+        else:
+            yield Member(info.name, info.size, partial(archive.extractfile, info) if info.isfile() else None)
+
+
+def _within_limits(members: Iterator[Member], packed_bytes: int) -> Iterator[Member]:
+    total = 0
+    for count, member in enumerate(members, 1):
+        check_count(count)
+        _parts(member.name)
+        total += member.size
+        if total > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"The archive unpacks to more than {MAX_UNPACKED_BYTES // 10**9} GB, the limit. "
+                "Split it, or unpack it and import the folder by command."
+            )
+        if total > max(RATIO_ALLOWANCE, MAX_RATIO * packed_bytes):
+            raise InputError(f"The archive unpacks to more than {MAX_RATIO} times its size, the limit.")
+        yield member

@@ -1,0 +1,175 @@
+"""Listens to each listed recording, a block at a time, and makes a mono file of those worth keeping."""
+
+import hashlib
+import itertools
+import os
+import uuid
+from collections import deque
+from collections.abc import Container, Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from engine.audio import channels, decode
+from engine.audio.samples import speech_seconds
+from engine.corpora.listing import Entry, LeftOut, Reason
+from engine.errors import InputError
+
+MIN_SECONDS = 0.5
+MIN_SPEECH_SECONDS = 0.25
+QUIETEST_DBFS = -60.0
+END_TOLERANCE_SECONDS = 0.5  # As in Kaldi, whose segments often run a little past the file.
+MAX_THREADS = 4
+
+# Mono files that soundfile seeks in and browsers play are kept as they are.
+KEPT = {("OGG", "OPUS"): ".opus", ("OGG", "VORBIS"): ".ogg"} | {
+    (kind, depth): f".{kind.lower()}" for kind in ("WAV", "FLAC") for depth in ("PCM_16", "PCM_24")
+}
+SIXTEEN_BITS = {"PCM_S8", "PCM_U8", "PCM_16", "ULAW", "ALAW", "GSM610", "IMA_ADPCM", "MS_ADPCM"}
+
+
+@dataclass(frozen=True)
+class Known:
+    """An entry that was imported before, so its sound was not decoded."""
+
+    entry: Entry
+    origin: str
+
+
+@dataclass(frozen=True)
+class Sound:
+    entry: Entry
+    origin: str  # A hash of the source file, the channel and the stretch.
+    sha256: str  # Of the samples, whatever file they came in.
+    rate: int
+    seconds: float
+    speech_seconds: float
+    file: Path | None  # The source itself, or a FLAC in the scratch folder; None if none was asked for.
+    suffix: str
+
+
+Outcome = Known | Sound | LeftOut
+
+
+def examine(
+    entries: list[Entry], known: Container[str], scratch: Path | None
+) -> Generator[Outcome, None, None]:
+    """One outcome for each entry, in order. `known` holds origins; without `scratch` nothing is written."""
+    threads = min(MAX_THREADS, os.cpu_count() or 1)
+    waiting: deque[Future[list[Outcome]]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for _, group in itertools.groupby(entries, key=lambda entry: entry.path):
+            waiting.append(pool.submit(_examine_file, list(group), known, scratch))
+            if len(waiting) > 4 * threads:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _examine_file(entries: list[Entry], known: Container[str], scratch: Path | None) -> list[Outcome]:
+    path = entries[0].path
+    try:
+        if not path.is_file():  # Reading a pipe or a device would never end.
+            raise InputError("Not a file, or a link that leads nowhere.")
+        content = file_hash(path)
+    except (InputError, OSError) as error:
+        return [_refusal(entry, error) for entry in entries]
+    origins = [
+        hashlib.sha256(f"{content} {entry.channel} {entry.start} {entry.end}".encode()).hexdigest()
+        for entry in entries
+    ]
+    outcomes: list[Outcome] = [Known(*pair) for pair in zip(entries, origins, strict=True)]
+    new = [index for index, origin in enumerate(origins) if origin not in known]
+    if not new:
+        return outcomes
+    try:
+        with decode.opened(path) as sound:
+            # Judged on the whole file: within one turn of a call, the other side looks unused.
+            unnamed = _only_channel(sound) if any(not entries[index].channel for index in new) else 0
+            for index in new:
+                try:
+                    outcomes[index] = _examine(sound, entries[index], origins[index], unnamed, scratch)
+                except InputError as error:
+                    outcomes[index] = _refusal(entries[index], error)
+    except InputError as error:
+        for index in new:
+            outcomes[index] = _refusal(entries[index], error)
+    return outcomes
+
+
+def _refusal(entry: Entry, error: Exception) -> LeftOut:
+    reason = Reason.SEVERAL_SPEAKERS if isinstance(error, channels.SeveralSpeakers) else Reason.UNREADABLE
+    detail = f"Cannot be opened: {error.strerror}." if isinstance(error, OSError) else str(error)
+    return LeftOut(entry.source, reason, detail)
+
+
+def _only_channel(sound: soundfile.SoundFile) -> int | channels.SeveralSpeakers:
+    if sound.channels == 1:
+        return 0
+    powers = [channels.powers(block, sound.samplerate) for block in decode.blocks(sound, 0, sound.frames)]
+    try:
+        return channels.only(np.concatenate(powers))
+    except channels.SeveralSpeakers as error:
+        return error
+
+
+def _examine(
+    sound: soundfile.SoundFile,
+    entry: Entry,
+    origin: str,
+    unnamed: int | channels.SeveralSpeakers,
+    scratch: Path | None,
+) -> Sound | LeftOut:
+    rate, length = sound.samplerate, sound.frames / sound.samplerate
+    channel = channels.named(entry.channel, sound.channels) if entry.channel else unnamed
+    if isinstance(channel, InputError):
+        return _refusal(entry, channel)
+    if entry.start >= length or (entry.end or 0) > length + END_TOLERANCE_SECONDS:
+        raise InputError(f"The file is only {length:.2f} s long. Are start and end in seconds?")
+    start, stop = round(entry.start * rate), round(min(entry.end or length, length) * rate)
+    seconds = (stop - start) / rate
+    if seconds < MIN_SECONDS:
+        return LeftOut(entry.source, Reason.TOO_SHORT, f"{seconds:.2f} s long; the least is {MIN_SECONDS} s.")
+
+    digest, peak, speech, loudest = hashlib.sha256(str(rate).encode()), 0.0, 0.0, 0.0
+    for block in decode.blocks(sound, start, stop):
+        samples = np.ascontiguousarray(block[:, channel])
+        digest.update(samples.data)
+        peak = max(peak, float(np.abs(samples).max()))
+        speech += speech_seconds(samples, rate)
+        loudest = max(loudest, float(channels.powers(samples[:, None], rate).max(initial=0)))
+    if loudest < 10 ** (QUIETEST_DBFS / 10):
+        return LeftOut(entry.source, Reason.SILENT, f"Nothing in it is louder than {QUIETEST_DBFS:.0f} dBFS.")
+    if speech < MIN_SPEECH_SECONDS:
+        detail = f"{speech:.2f} s of speech; the least is {MIN_SPEECH_SECONDS} s."
+        return LeftOut(entry.source, Reason.TOO_SHORT, detail)
+
+    whole = sound.channels == 1 and stop - start == sound.frames and isinstance(sound.name, str)
+    suffix = KEPT.get((sound.format, sound.subtype)) if whole else None
+    file = entry.path if suffix else scratch and _write_flac(sound, channel, start, stop, peak, scratch)
+    return Sound(entry, origin, digest.hexdigest(), rate, seconds, speech, file, suffix or ".flac")
+
+
+def _write_flac(
+    sound: soundfile.SoundFile, channel: int, start: int, stop: int, peak: float, scratch: Path
+) -> Path:
+    """Exact up to 24 bits. Float samples past full scale are turned down, not clipped."""
+    path = scratch / f"{uuid.uuid4().hex}.flac"
+    bits = 16 if sound.subtype in SIXTEEN_BITS else 24
+    full = 2 ** (bits - 1)
+    with soundfile.SoundFile(path, "w", sound.samplerate, 1, f"PCM_{bits}") as flac:
+        for block in decode.blocks(sound, start, stop):
+            steps = np.rint(block[:, channel] * (full / max(peak, 1.0))).clip(-full, full - 1)
+            flac.write(steps.astype(np.int32) << (32 - bits))
+    return path

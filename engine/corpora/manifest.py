@@ -1,0 +1,83 @@
+"""A table that lists the recordings."""
+
+import math
+from pathlib import Path
+
+from engine.corpora.listing import SEXES, Entry, LeftOut, Listing, check_count
+from engine.corpora.tree import Tree
+from engine.tables import Table, read_table
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
+OPTIONAL = ["session", "recording_session", "sex", "gender", "channel", "start", "end", "synthetic"]
+CHANNELS = {"": None, "a": 1, "b": 2, "left": 1, "right": 2, "l": 1, "r": 2}
+YES_NO = dict.fromkeys(["yes", "true", "1"], True) | dict.fromkeys(["no", "false", "0", ""], False)
+
+
+def read(path: Path, tree: Tree) -> Listing:
+    table = read_table(path, ["path", "speaker"], OPTIONAL)
+    check_count(len(table))
+    listing = Listing(f"manifest ({table.name})", sexes=_sexes(table), synthetic=_synthetic(table))
+    if table.unused:
+        listing.notes.append(f"These columns of {table.name} were not used: {', '.join(table.unused)}.")
+    _check_spelling(table)
+    sessions = table["session" if "session" in table else "recording_session"]
+    rows = zip(table.paths("path"), table["speaker"], sessions, _channels(table), _times(table), strict=True)
+    for listed, speaker, session, channel, (start, end) in rows:
+        found = tree.find(listed, path.parent)
+        if isinstance(found, LeftOut):
+            listing.left_out.append(found)
+        else:
+            listing.add(Entry(found, listed, speaker, session, channel, start, end))
+    return listing
+
+
+def _sexes(table: Table) -> dict[str, str]:
+    sexes: dict[str, str] = {}
+    stated = table.choices("sex" if "sex" in table else "gender", SEXES)
+    for row, (speaker, sex) in enumerate(zip(table["speaker"], stated, strict=True)):
+        if sex and sexes.setdefault(speaker, sex) != sex:
+            raise table.error(row, f"speaker {speaker} has the sex {sex} here, but {sexes[speaker]} above.")
+    return sexes
+
+
+def _synthetic(table: Table) -> bool:
+    marks = table.choices("synthetic", YES_NO)
+    if len(set(marks)) > 1:
+        raise table.error(marks.index(not marks[0]), "synthetic and real voices cannot share a corpus.")
+    return marks[0]
+
+
+def _check_spelling(table: Table) -> None:
+    """One person under two spellings could be drawn as their own outsider."""
+    spellings: dict[str, str] = {}
+    for row, speaker in enumerate(table["speaker"]):
+        if (first := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
+            raise table.error(
+                row,
+                f"speaker “{speaker}” differs from “{first}” only in letter case. "
+                "Spell them alike if they are one person, or else rename one.",
+            )
+
+
+def _channels(table: Table) -> list[int | None]:
+    channels: list[int | None] = []
+    for row, cell in enumerate(table["channel"]):
+        number = cell.removesuffix(".0").removesuffix(",0")  # As pandas writes a column that has gaps.
+        if cell.lower() in CHANNELS:
+            channels.append(CHANNELS[cell.lower()])
+        elif number.isdecimal() and len(number) < 4 and int(number) > 0:
+            channels.append(int(number))
+        else:
+            # If this table counts from 0, its 1 means the other speaker, so no row can be trusted.
+            raise table.error(row, f"channel is “{cell}”. Count from 1, or write A and B, or left and right.")
+    return channels
+
+
+def _times(table: Table) -> list[tuple[float, float | None]]:
+    times: list[tuple[float, float | None]] = []
+    for row, (start, end) in enumerate(zip(table.numbers("start"), table.numbers("end"), strict=True)):
+        start = 0.0 if math.isnan(start) else start
+        if start < 0 or end <= start:
+            raise table.error(row, "start must be 0 or more and end must come after it, both in seconds.")
+        times.append((start, None if math.isnan(end) else end))
+    return times

@@ -1,0 +1,78 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.core.management import call_command
+from django.core.management.base import BaseCommand
+from tqdm import tqdm
+
+from engine.errors import InputError
+from listening.services.importing import LeftOut, NothingImported, Report, import_corpus
+
+
+class Command(BaseCommand):
+    help = (
+        "Imports recordings: one folder a speaker, LibriSpeech, VoxCeleb, a Kaldi data folder or a manifest. "
+        "Importing again adds only what is new. The sources are never changed."
+    )
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("path", type=Path, help="a folder, a ZIP or tar archive, or a manifest in CSV or XLSX")
+        add("--name", required=True, help="the corpus to make, or to add to")
+        add("--owner", metavar="USER", help="an experimenter who may use it; superusers always can")
+        add("--dry-run", action="store_true", help="print the report and store nothing")
+        add("--synthetic", action="store_true", help="label the voices as synthetic wherever they show")
+        add("--licence", "--license", default="", metavar="TEXT", help="the terms, kept for exports")
+        add("--credit", default="", metavar="TEXT", help="whom to cite, kept for exports")
+
+    def handle(self, **options: Any) -> None:
+        call_command("migrate", verbosity=0)  # This may be the first command in a new data folder.
+        owner = find_owner(options["owner"]) if options["owner"] else None
+        chosen = {key: options[key] for key in ("synthetic", "licence", "credit", "dry_run")}
+        with tqdm(total=1.0, bar_format="{l_bar}{bar}| {remaining} left", leave=False, disable=None) as bar:
+
+            def progress(fraction: float, text: str) -> None:
+                bar.set_description(text, refresh=False)
+                bar.update(fraction - bar.n)
+
+            try:
+                report = import_corpus(
+                    options["path"], options["name"], owner=owner, progress=progress, **chosen
+                )
+            except NothingImported as error:
+                self.list_left_out(error.left_out)
+                raise
+            except KeyboardInterrupt:
+                raise InputError("Interrupted. Run the same command again to go on from here.") from None
+        self.list_left_out(report.left_out)
+        self.describe(report)
+
+    def list_left_out(self, left_out: list[LeftOut]) -> None:
+        for each in left_out:
+            self.say(f"Left out ({each.reason}): {each.source}: {each.detail}")
+        if left_out:
+            self.say("")
+
+    def describe(self, report: Report) -> None:
+        self.say(f"{report.corpus}: {report.headline}")
+        for name, value in {"Layout": report.layout, **report.summary.facts}.items():
+            self.say(f"  {name + ':':<20}{value}")
+        self.say("Studies that it can support:")
+        for study in report.summary.studies:
+            self.say(f"  {study.design}")
+            self.say(f"    {study.verdict}")
+        for note in report.notes:
+            self.say(f"Note: {note}")
+
+    def say(self, line: str) -> None:
+        """File names come from anywhere, and must not steer the terminal."""
+        self.stdout.write("".join(each if each.isprintable() else "?" for each in line))
+
+
+def find_owner(username: str) -> Any:
+    if owner := get_user_model().objects.filter(username=username, is_staff=True).first():
+        return owner
+    raise InputError(f"There is no experimenter named {username}.")
