@@ -61,6 +61,8 @@ def field_names(*groups: type[models.Model]) -> list[str]:
 
 
 BUILD_SETTINGS = ["corpus", "development_corpus", "seed", *field_names(Protocol)]
+# Those that decide who is in which pool.
+DRAW_SETTINGS = [*BUILD_SETTINGS[:3], "enrolled_count", "outsider_count", "lineup_count", "lineup_sex"]
 FROZEN_SETTINGS = [*BUILD_SETTINGS, *field_names(Procedure, AnalysisPlan), "recruitment", "id_parameter"]
 
 
@@ -125,6 +127,15 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
             raise ValidationError("The least plays while learning cannot be more than the most.")
         if self.development_corpus_id and self.development_corpus_id == self.corpus_id:
             raise ValidationError("The development corpus must be another corpus, or left empty.")
+        if self.keep_lineups and self.built_with:
+            changed = [
+                name for name, now in self.values(DRAW_SETTINGS).items() if now != self.built_with[name]
+            ]
+            if changed:
+                names = ", ".join(str(self._meta.get_field(name).verbose_name) for name in changed)  # type: ignore[union-attr]
+                raise ValidationError(
+                    f"Changing {names} needs a new draw. Untick “Keep lineups” to allow that."
+                )
 
     def values(self, names: list[str]) -> dict[str, Any]:
         return {name: self.serializable_value(name) for name in names}

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db import models, transaction
 
-from listening.models import FROZEN_SETTINGS, Clip, Enrolment, Study, System, Trial
-from listening.services import scoring, studies
+from listening.models import FROZEN_SETTINGS, Clip, Enrolment, Study, Trial
+from listening.services import scoring, studies, systems
 
 
 @transaction.atomic
@@ -23,8 +23,7 @@ def copy_study(study: Study, owner: Any, *, keep_lineups: bool) -> Study:
     copy.save()
     copy.owners.add(owner)
     _copy_rows(study.questions.all(), study_id={study.pk: copy.pk})
-    for system in study.systems.exclude(kind=System.OUTSIDE):
-        scoring.add_system(copy, system.kind, system.settings, primary=system.primary)
+    systems.copy_systems(study, copy)
     if copy.keep_lineups:
         _copy_lineups(study, copy)
         scoring.enqueue_scoring(copy)

@@ -10,7 +10,7 @@ from typing import Literal
 from engine.errors import InputError
 from engine.lineups.design import across
 from listening.models import Clip, Job, Pool, PoolMember, Recording, Study
-from listening.services import drawing, scoring
+from listening.services import drawing, recruitment, systems
 
 Clips = dict[PoolMember, list[Clip]]
 
@@ -31,7 +31,7 @@ class Finding:
 
 def check(study: Study) -> list[Finding]:
     """Errors first."""
-    findings = [*_readiness(study), *_pretrained(study), *_notes(study)]
+    findings = [*_readiness(study), *_pretrained(study), *_recruitment(study), *_notes(study)]
     if study.built:
         clips = _clips(study)
         for rule in (_corrections, _leaks, _shared_audio, _shared_sessions, _sex_balance):
@@ -83,7 +83,7 @@ def _pretrained(study: Study) -> Iterator[Finding]:
     if corpus.speakers.filter(label__regex=r"^id[01][0-9]{4}$").exists():
         known_as += " VoxCeleb"
     for system in study.systems.all():
-        for name in scoring.training_corpora(system):
+        for name in systems.training_corpora(system):
             if _letters(name) and _letters(name) in _letters(known_as):
                 yield Finding(
                     "pretrained_overlap",
@@ -91,6 +91,11 @@ def _pretrained(study: Study) -> Iterator[Finding]:
                     f"{system.name} was trained on {name}, which this corpus seems to be, so it may know these speakers.",
                     "Use another model or corpus, or accept this in the settings; the results then say so.",
                 )
+
+
+def _recruitment(study: Study) -> Iterator[Finding]:
+    for problem in recruitment.problems(study):
+        yield Finding("recruitment", "error", problem, "It is under Recruitment in the settings.")
 
 
 def _corrections(study: Study, clips: Clips) -> Iterator[Finding]:

@@ -21,8 +21,14 @@ def describe(study: Study) -> dict[str, Any]:
     )
     return {
         "settings": study.values(FROZEN_SETTINGS) | corpora,
-        "questions": list(study.questions.values("name", "text", "when", "kind", "choices", "required")),
-        "systems": list(study.systems.values("kind", "name", "settings", "primary")),
+        "questions": list(
+            study.questions.values(
+                "name", "text", "when", "kind", "choices", "minimum", "maximum", "required"
+            )
+        ),
+        "systems": list(
+            study.systems.values("kind", "name", "settings", "primary", "at_zero", "false_alarm_rate")
+        ),
         "shared_sessions": design_check.shares_sessions(study),
         "findings": [vars(finding) for finding in design_check.check(study)],
         "clips": [_clip(clip) for clip in clips],

@@ -1,6 +1,6 @@
 """The life of a study: set up, built, opened and closed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -8,29 +8,27 @@ from django.utils import timezone
 
 from engine.errors import InputError
 from listening.models import Job, Study
-from listening.services import design_check, drawing, frozen_design, jobs, scoring
+from listening.services import design_check, drawing, frozen_design, jobs, study_audio, systems
 
 DEFAULT_SYSTEMS = ("gmm-ubm", "cohort", "mrnc")
 DEFAULT_PRIMARY = "mrnc"
 
 # The nearest thing to the listening test of Suh and Hansen (2012).
 PAPER_SETTINGS = {"lineup_count": 1, "lineup_sex": "m", "channel": "telephone", "ask_confidence": False}
-PAPER_PRIMARY = "gmm-ubm"
-PAPER_PRIMARY_SETTINGS = {"threshold": "zero"}
+PAPER_PRIMARY = "gmm-ubm"  # at threshold 0
 
 
 def set_up(
     study: Study,
     owner: Any,
-    systems: Sequence[str] = DEFAULT_SYSTEMS,
+    kinds: Sequence[str] = DEFAULT_SYSTEMS,
     primary: str = DEFAULT_PRIMARY,
-    primary_settings: Mapping[str, Any] | None = None,
+    primary_at_zero: bool = False,
 ) -> None:
     """Gives a new study its owner and its systems."""
     study.owners.add(owner)
-    for kind in systems:
-        settings = dict(primary_settings or {}) if kind == primary else {}
-        scoring.add_system(study, kind, settings, primary=kind == primary)
+    for kind in kinds:
+        systems.add_system(study, kind, primary=kind == primary, at_zero=primary_at_zero and kind == primary)
 
 
 def locked(study: Study) -> Study:
@@ -84,3 +82,17 @@ def close_study(study: Study) -> Study:
     study.state, study.closed_at = Study.State.CLOSED, timezone.now()
     study.save()
     return study
+
+
+def can_delete(study: Study) -> bool:
+    """Answers depend on all of an opened study. A dry run has no real ones."""
+    return not study.frozen or study.simulated
+
+
+@transaction.atomic
+def delete_study(study: Study) -> None:
+    study = locked(study)
+    if not can_delete(study):
+        raise InputError("A study that has been opened cannot be deleted.")
+    transaction.on_commit(study_audio.arrays_of(study.pk).clear)
+    study.delete()

@@ -1,0 +1,44 @@
+// Copy buttons, and pages that keep themselves up to date.
+// An element with data-refresh="SECONDS" has the page fetched again, and each data-live element replaced.
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    const label = button.textContent;
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = label), 1500);
+  } else {
+    // Plain HTTP on a lab's network has no clipboard, so the text is selected instead.
+    getSelection().selectAllChildren(button.previousElementSibling ?? button.parentElement);
+  }
+});
+
+// Two clips at once help nobody.
+document.addEventListener(
+  "play",
+  ({ target }) => document.querySelectorAll("audio").forEach((audio) => audio === target || audio.pause()),
+  true,
+);
+
+// The token differs in every reply, which is no reason to redraw.
+const content = (element) => element.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
+
+async function refresh() {
+  const response = await fetch(location.href);
+  if (!response.ok) return;
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const shown of document.querySelectorAll("[data-live][id]")) {
+    const next = fresh.getElementById(shown.id);
+    if (!next || content(next) === content(shown)) continue;
+    const focused = shown.contains(document.activeElement) && document.activeElement.textContent;
+    shown.replaceWith(next);
+    [...next.querySelectorAll("a, button")].find((each) => each.textContent === focused)?.focus();
+  }
+}
+
+for (let live; (live = document.querySelector("[data-live][data-refresh]")); ) {
+  await new Promise((resolve) => setTimeout(resolve, 1000 * live.dataset.refresh));
+  if (!document.hidden) await refresh().catch(() => {}); // the server is away; the next round tries again
+}
