@@ -43,7 +43,8 @@ def fieldsets(study: Study | None) -> list[tuple[str | None, Any]]:
             "Analysis",
             {
                 "fields": ["primary_measure", *EXCLUSIONS],
-                "description": "Declared before the study opens. Excluded listeners stay in the export, marked.",
+                "description": "Declared before the study opens. Excluded listeners stay in the export, "
+                "marked.",
             },
         ),
         ("Accepted flaws", {"fields": ["accept_shared_sessions", "accept_pretrained_overlap"]}),

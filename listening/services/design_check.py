@@ -88,7 +88,8 @@ def _pretrained(study: Study) -> Iterator[Finding]:
                 yield Finding(
                     "pretrained_overlap",
                     "accepted" if study.accept_pretrained_overlap else "error",
-                    f"{system.name} was trained on {name}, which this corpus seems to be, so it may know these speakers.",
+                    f"{system.name} was trained on {name}, which this corpus seems to be, so it may know "
+                    "these speakers.",
                     "Use another model or corpus, or accept this in the settings; the results then say so.",
                 )
 
@@ -146,7 +147,8 @@ def _leaks(study: Study, clips: Clips) -> Iterator[Finding]:
         yield Finding(
             "leak",
             "error",
-            f"The data behind a background model, cohort, tagger, threshold or practice also holds {_names(set(leaked))} of a lineup.",
+            "The data behind a background model, cohort, tagger, threshold or practice also holds "
+            f"{_names(set(leaked))} of a lineup.",
             "Use development speakers who are in no lineup, and build again.",
         )
 
@@ -176,8 +178,10 @@ def _shared_sessions(study: Study, clips: Clips) -> Iterator[Finding]:
         yield Finding(
             "shared_sessions",
             "accepted" if study.accept_shared_sessions else "error",
-            f"Enrolment and test come from one recording session, or from unknown ones, for {_names(sharing)}. The room and microphone can then give a speaker away.",
-            "Use speakers with two recording sessions, or accept this in the settings; the results then say so.",
+            "Enrolment and test come from one recording session, or from unknown ones, for "
+            f"{_names(sharing)}. The room and microphone can then give a speaker away.",
+            "Use speakers with two recording sessions, or accept this in the settings; the results then "
+            "say so.",
         )
 
 
@@ -197,7 +201,8 @@ def _sex_balance(study: Study, clips: Clips) -> Iterator[Finding]:
             yield Finding(
                 "sex_unknown",
                 "note",
-                f"The sex of speakers in lineup {lineup.number} is unknown, so its balance cannot be checked.",
+                f"The sex of speakers in lineup {lineup.number} is unknown, so its balance cannot be "
+                "checked.",
                 "Enter it in the corpus, and build again.",
             )
 
@@ -210,7 +215,8 @@ def _one_lineup(study: Study) -> Iterator[Finding]:
         yield Finding(
             "one_lineup",
             "note",
-            f"With one lineup, a true gap of 10 points is found in about {power:.0%} of studies with {POWER_LISTENERS} listeners, and the result holds only for these enrolled speakers.",
+            f"With one lineup, a true gap of 10 points is found in about {power:.0%} of studies with "
+            f"{POWER_LISTENERS} listeners, and the result holds only for these enrolled speakers.",
             "More lineups add power; more listeners hardly do.",
         )
 
@@ -224,7 +230,8 @@ def _notes(study: Study) -> Iterator[Finding]:
         yield Finding(
             "second_corpus",
             "note",
-            f"Systems are trained and calibrated on another corpus, {study.development_corpus}; the results say so.",
+            f"Systems are trained and calibrated on another corpus, {study.development_corpus}; the results "
+            "say so.",
             "The closer its language and recording, the fairer to them.",
         )
     if not study.consent_text.strip():

@@ -1,0 +1,89 @@
+"""Runs the product's commands as real processes, as a user would."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+MANAGE = [sys.executable, str(ROOT / "manage.py")]
+
+
+def environment(home, **variables):
+    """The embedded set-up unless the variables say otherwise, whatever the tests themselves run on."""
+    left_out = {"DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "DJANGO_ALLOW_ASYNC_UNSAFE"}
+    inherited = {name: value for name, value in os.environ.items() if name not in left_out}
+    return inherited | {"EARWITNESS_HOME": str(home)} | variables
+
+
+def run(env, *arguments, check=True, command=MANAGE, **options):
+    done = subprocess.run(
+        [*command, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=300, **options
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+class Running:
+    def __init__(self, process):
+        self.process, self.printed, self.log = process, {}, []
+        self._lines = queue.Queue()
+        threading.Thread(target=self._read_output, daemon=True).start()
+        threading.Thread(target=lambda: self.log.extend(process.stderr), daemon=True).start()
+
+    def _read_output(self):
+        for line in self.process.stdout:
+            self._lines.put(line)
+        self._lines.put(None)
+
+    def __getitem__(self, label):
+        """Waits for the line that starts "label: ", and returns the rest of it."""
+        while label not in self.printed:
+            line = self._lines.get(timeout=240)
+            assert line is not None, f"It ended without printing {label}:\n{''.join(self.log)}"
+            name, _, value = line.strip().partition(": ")
+            self.printed[name] = value
+        return self.printed[label]
+
+    @property
+    def address(self):
+        return "/".join(self["Dashboard"].split("/")[:3])
+
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(30)
+
+
+@contextmanager
+def running(env, *arguments, command=MANAGE, **options):
+    process = subprocess.Popen(
+        [*command, *map(str, arguments)],
+        env=env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+    product = Running(process)
+    try:
+        yield product
+    finally:
+        try:
+            if process.poll() is None:
+                product.interrupt()
+        finally:
+            process.kill()
+            print("".join(product.log), file=sys.stderr)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "The condition never came true"
+        time.sleep(0.1)
+    return found
