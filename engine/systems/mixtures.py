@@ -58,7 +58,7 @@ def cohort_size_setting(default: int) -> int:
 def log_likelihoods(
     workspace: Workspace, front_end: str, models: Sequence[Mixture], tests: Sequence[Audio]
 ) -> Floats:
-    """[tests, models]. Each pair has its own matrix product, so rounding never depends on others."""
+    """[tests, models]. Each pair has its own product, so rounding never depends on others."""
     result = np.empty((len(tests), len(models)))
     for row, test in enumerate(workspace.progress(tests, "Scoring")):
         terms = gmm.expand(workspace.frames([test], front_end))

@@ -25,6 +25,10 @@ class Holes:
     table: Counts
     lent: dict[str, Counts]  # by cohort speaker, nearest first
 
+    @property
+    def unfilled(self) -> Counts:
+        return np.asarray(self.table - sum(self.lent.values()))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mrnc(BorrowingSystem):

@@ -116,6 +116,13 @@ def is_changeable(system: System) -> bool:
     return not system.study.frozen or (system.added_after_opening and system.threshold is None)
 
 
+def shown_settings(system: System) -> list[tuple[str, object]]:
+    """Each setting's label and value, in words."""
+    declared = settings_of(SYSTEMS[system.kind]) if system.kind in SYSTEMS else {}
+    values = ((each, system.settings.get(name, each.default)) for name, each in declared.items())
+    return [(each.label, each.choices[value] if each.choices else value) for each, value in values]
+
+
 def training_corpora(system: System) -> list[str]:
     """The corpora that a pretrained system has heard."""
     if system.kind == System.OUTSIDE:
