@@ -17,7 +17,7 @@ from engine.systems.base import RuledSystem, Scores
 from engine.systems.mixtures import front_end_setting, gaussians_setting
 from engine.systems.settings import setting
 from engine.systems.vectors import cosines
-from engine.systems.workspace import Arrays, Audio, Voice, Workspace, evenly
+from engine.systems.workspace import Audio, Voice, Workspace, evenly
 
 PIECE_FRAMES = 4 * FRAMES_PER_SECOND
 ITERATIONS = 3
@@ -86,10 +86,11 @@ class Eigenvoice(RuledSystem):
         limits=(2, 400),
     )
 
-    def _subspace(self, workspace: Workspace) -> Arrays:
+    def subspace(self, workspace: Workspace) -> Floats:
+        """V, as [supervector, factors]."""
         background = background_model(workspace, self.front_end, self.gaussians)
 
-        def train() -> Arrays:
+        def train() -> Floats:
             speakers = np.array(list(workspace.development))
             most = TRAINING_VALUES // background.means.size
             found = []
@@ -105,17 +106,17 @@ class Eigenvoice(RuledSystem):
             voices = principal_voices(counts, sums, factors, workspace.seed)
             for _ in range(ITERATIONS):
                 voices = improve(voices, counts, sums)
-            return {"voices": voices}
+            return voices
 
         recipe = ("eigenvoices", workspace.development_key, self.front_end, self.gaussians, self.factors)
-        return workspace.arrays(recipe, train)
+        return workspace.array(recipe, train)
 
     def _prepare(self, workspace: Workspace) -> None:
-        self._subspace(workspace)
+        self.subspace(workspace)
 
     def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
         background = background_model(workspace, self.front_end, self.gaussians)
-        voices = self._subspace(workspace)["voices"]
+        voices = self.subspace(workspace)
         grams = gram_matrices(voices, self.gaussians)
 
         def factors(voice: Voice) -> Floats:

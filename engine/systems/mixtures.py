@@ -73,7 +73,7 @@ class MixtureSystem(System):
     relevance: float = setting(
         4.0,
         "Relevance factor",
-        "How many frames of enrolment speech move a Gaussian halfway to the speaker. Higher is more cautious.",
+        "How many enrolment frames move a Gaussian halfway to the speaker. Higher is more cautious.",
         limits=(0.1, 1000),
     )
 

@@ -108,13 +108,13 @@ class Workspace:
         """What was kept under a recipe: a tuple of plain values that names all that the arrays depend on."""
         key = digest(ARRAYS_VERSION, self.band, recipe)
         arrays = self._memory.get(key)
-        if arrays is None and self.store and (arrays := self.store.get(key)) is not None:
+        if arrays is None and self.store is not None and (arrays := self.store.get(key)) is not None:
             self._remember(key, arrays)
         return arrays
 
     def keep(self, recipe: tuple[object, ...], arrays: Arrays) -> Arrays:
         key = digest(ARRAYS_VERSION, self.band, recipe)
-        if self.store:
+        if self.store is not None:
             self.store.put(key, arrays)
         self._remember(key, arrays)
         return arrays
