@@ -1,0 +1,1 @@
+"""A listening session, from admission to its last step or its withdrawal."""

@@ -1,0 +1,77 @@
+"""The page behind a study's link: welcome, consent, and the way back into a session."""
+
+import secrets
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from listening.models import ListeningSession, Study
+from listening.services import recruitment
+from listening.services.sessions import admission
+from listening.services.sessions.admission import Reason, TurnedAway
+from listening.services.sessions.scripting import expected_minutes
+from listening.views.listener.guard import listener_view, refuse_with_page, study_page
+from listening.views.listener.screens import ending
+
+COOKIE = "listening_session"
+COOKIE_SECONDS = 30 * 24 * 3600
+STATUS = {Reason.BAD_LINK: 400, Reason.BUSY: 429}
+
+
+@listener_view(["GET", "HEAD", "POST"], refuse_with_page)
+def start(request: HttpRequest, token: str, signature: str = "") -> HttpResponse:
+    study = Study.objects.select_related("corpus").get(token=token)
+    if signature and not recruitment.is_preview_of(study, signature):
+        return refuse_with_page(request, "unknown", 404)
+    preview = bool(signature)
+    sessions = admission.real_sessions(study)
+    own = None if preview else sessions.filter(token=request.COOKIES.get(COOKIE, "")).first()
+    context: dict[str, Any] = {"preview": preview}
+    try:
+        participant = "" if preview else recruitment.participant_of(study, request.GET)
+        if participant and (known := sessions.filter(participant_id=participant).first()):
+            return _come_back(request, study, known, trusted=known == own)
+        if not participant:
+            context["own"] = own
+        if request.method == "POST":
+            return _begin(request, study, participant, preview)
+        if reason := admission.why_not(study, preview=preview):
+            raise TurnedAway(reason)
+    except TurnedAway as refusal:
+        context["notice"] = refusal.reason
+        return study_page(request, study, "notice", context, STATUS.get(refusal.reason, 403))
+    context |= {"minutes": expected_minutes(study), "visit": secrets.token_urlsafe(16)}
+    return study_page(request, study, "welcome", context)
+
+
+def _come_back(request: HttpRequest, study: Study, session: ListeningSession, trusted: bool) -> HttpResponse:
+    """A site's participant id is no secret: alone, it opens neither a result nor the withdrawal link."""
+    if trusted or session.state == session.State.ACTIVE or study.recruitment == Study.Source.PERSONAL:
+        return redirect("listener:session", session.token)
+    return study_page(request, study, "notice", {"notice": "taken_part", **ending(study, session)})
+
+
+def _begin(request: HttpRequest, study: Study, participant: str, preview: bool) -> HttpResponse:
+    if study.consent_text and request.POST.get("consent") != "yes":
+        context = {
+            "notice": "declined",
+            "return_url": recruitment.return_url(study, "no_consent", participant),
+        }
+        return study_page(request, study, "notice", context | {"preview": preview})
+    # A short value could be another listener's too, and would then lead into their session.
+    visit = given if len(given := request.POST.get("visit", "")) >= 16 else secrets.token_urlsafe(16)
+    session = admission.admit(study, visit=visit, participant_id=participant, preview=preview)
+    response = redirect("listener:session", session.token)
+    if not preview:
+        response.set_cookie(
+            COOKIE,
+            session.token,
+            max_age=COOKIE_SECONDS,
+            path=reverse("listener:start", args=[study.token]),
+            secure=request.is_secure(),
+            httponly=True,
+            samesite="Lax",
+        )
+    return response

@@ -1,0 +1,74 @@
+// Requests go out one at a time, in order, and are tried until the server has dealt with them.
+
+import { words, write } from "./words.js";
+
+const TIMEOUT_MS = 30000;
+const LONGEST_PAUSE_MS = 5000;
+const OUTBOX = `outbox ${location.pathname}`;
+const KEPT = ["heard", "answer", "report"]; // across a reload; asking leave to play is not
+
+const banner = document.getElementById("connection");
+const waiting = [];
+let line = Promise.resolve();
+
+// Waits a little longer after each failure, but not once the browser is online again.
+export function pause(failures) {
+  return new Promise((resolve) => {
+    addEventListener("online", resolve, { once: true });
+    setTimeout(resolve, Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2));
+  });
+}
+
+function keep() {
+  try {
+    sessionStorage.setItem(OUTBOX, JSON.stringify(waiting.filter(([action]) => KEPT.includes(action))));
+  } catch {
+    // With storage blocked, a reload while offline asks the present question again.
+  }
+}
+
+async function deliver(action, fields) {
+  for (let failures = 0; ; failures++) {
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort(), TIMEOUT_MS);
+    const request = fields ? { method: "POST", body: new URLSearchParams(fields) } : {};
+    try {
+      const response = await fetch(`${action}/`, { ...request, signal: stop.signal });
+      if (response.status === 404) {
+        location.reload(); // withdrawn elsewhere; the page will say so
+        return new Promise(() => {});
+      }
+      if ([200, 400, 409, 413].includes(response.status)) {
+        const body = await response.json();
+        write(banner, "");
+        return { status: response.status, body };
+      }
+      if (response.status !== 425) write(banner, words.notSaved);
+    } catch {
+      write(banner, words.offline);
+    } finally {
+      clearTimeout(timer);
+    }
+    await pause(failures);
+  }
+}
+
+export function send(action, fields) {
+  waiting.push([action, fields]);
+  keep();
+  line = line.then(async () => {
+    const reply = await deliver(action, fields);
+    waiting.shift();
+    keep();
+    return reply;
+  });
+  return line;
+}
+
+export function sendLeftovers() {
+  try {
+    for (const [action, fields] of JSON.parse(sessionStorage.getItem(OUTBOX)) ?? []) send(action, fields);
+  } catch {
+    // Storage is blocked, so nothing was kept.
+  }
+}

@@ -1,0 +1,55 @@
+"""Quick studies to listen to, and a policy that knows their truth."""
+
+import hashlib
+from unittest import mock
+
+from engine.audio import check_sounds as sounds
+from listening.models import Trial
+from listening.services import check_sounds
+from tests.factories import make_study
+
+BARE = {
+    "sound_check": False,
+    "headphone_check": "off",
+    "practice": False,
+    "attention_checks": 0,
+    "ask_familiarity": False,
+}
+EVERY_STEP = {
+    "consent_text": "You may stop at any time.\n\nSee https://example.org/ethics for more.",
+    "instructions_text": "Please sit comfortably.",
+    "debrief_text": "Half of the clips were outsiders.",
+    "sound_check": True,
+    "headphone_check": "flag",
+    "practice": True,
+    "attention_checks": 1,
+    "ask_familiarity": True,
+    "show_result": True,
+}
+
+
+def make_short_check_sounds():
+    with mock.patch.multiple(sounds, NOISE_SECONDS=0.02, GAP_SECONDS=0.005, BEAT_SECONDS=0.01):
+        check_sounds.ensure()
+
+
+def quick_study(seconds=0.02, **settings):
+    """Instructions, two voices and four trials, unless the settings say more."""
+    small = {"enrolled_count": 2, "outsider_count": 2, "enrol_seconds": seconds, "test_seconds": seconds}
+    study = make_study(**BARE | small | settings)
+    if study.sound_check or study.attention_checks or study.headphone_check != "off":
+        make_short_check_sounds()
+    return study
+
+
+def knowing_policy(study):
+    """Always right. It recognises clips by their bytes."""
+    truths = dict(
+        Trial.objects.filter(lineup__study=study).values_list("clip__sha256", "truth__clip__sha256")
+    )
+
+    def policy(clip, voices):
+        truth = truths[hashlib.sha256(clip).hexdigest()]
+        return truth and [hashlib.sha256(voice).hexdigest() for voice in voices].index(truth)
+
+    return policy
