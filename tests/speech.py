@@ -1,0 +1,80 @@
+"""Speech-like sound, and corpora of it that are quick to build studies from."""
+
+import hashlib
+import io
+import itertools
+
+import numpy as np
+import soundfile
+
+from engine.audio.samples import speech_seconds
+from listening import storage
+from listening.models import Corpus, Recording, Speaker, Study
+from listening.services import studies
+
+# The smallest design: 4 speakers for the lineup and 32 for the pools.
+SMALL = {"enrolled_count": 2, "outsider_count": 2, "enrol_seconds": 1, "test_seconds": 1, "lineup_count": 1}
+
+_seeds = itertools.count(1)
+
+
+def babble(seconds, rate=16000, pitch=150.0, seed=0, level=0.1):
+    """Buzzy syllables with short pauses between them."""
+    rng = np.random.default_rng(seed)
+    time = np.arange(round(seconds * rate)) / rate
+    phase = 2 * np.pi * pitch * (time + 0.003 * np.sin(2 * np.pi * rng.uniform(1, 3) * time))
+    buzz = np.tanh(3 * np.sin(phase)) + 0.3 * rng.standard_normal(len(time))
+    envelope = np.clip(np.sin(2 * np.pi * (rng.uniform(2, 3) * time + rng.random())) + 0.85, 0, 1)
+    return (level * buzz * envelope).astype(np.float32)
+
+
+def add_recording(speaker, session, samples, rate=16000):
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, format="WAV")
+    return Recording.objects.create(
+        speaker=speaker,
+        session=session,
+        source=f"{speaker.label}/{session}-{speaker.recordings.count()}.wav",
+        audio=storage.store("recordings", file.getvalue(), ".wav"),
+        sha256=hashlib.sha256(samples.tobytes()).hexdigest(),
+        rate=rate,
+        seconds=len(samples) / rate,
+        speech_seconds=speech_seconds(samples, rate),
+    )
+
+
+def make_corpus(count=40, *, sessions=("a", "b"), seconds=4.0, sexes="fm", owner=None, prefix="s", **fields):
+    corpus = Corpus.objects.create(**{"name": f"Babble {next(_seeds)}"} | fields)
+    if owner:
+        corpus.owners.add(owner)
+    for index, sex in zip(range(count), itertools.cycle(sexes)):
+        speaker = Speaker.objects.create(corpus=corpus, label=f"{prefix}{index:02}", sex=sex)
+        for session in sessions:
+            samples = babble(seconds, pitch=90 + 3 * index, seed=next(_seeds), level=0.02 * (1 + index % 9))
+            add_recording(speaker, session, samples)
+    return corpus
+
+
+def draft(owner, corpus=None, **settings):
+    corpus = corpus or make_corpus(owner=owner)
+    study = Study.objects.create(corpus=corpus, **{"title": "A study", "seed": 1} | SMALL | settings)
+    studies.set_up(study, owner, ["gmm-ubm"], "gmm-ubm")
+    return study
+
+
+def build(study, rejected_clips=()):
+    """Runs the build job alone, leaving the scoring jobs queued. Returns the job."""
+    from listening.tasks import perform
+
+    job = studies.request_build(study, rejected_clips)
+    perform(job.pk, "test")
+    job.refresh_from_db()
+    study.refresh_from_db()
+    return job
+
+
+def built_study(owner, corpus=None, **settings):
+    study = draft(owner, corpus, **settings)
+    job = build(study)
+    assert job.state == "done", job.message
+    return study
