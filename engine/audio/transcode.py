@@ -2,7 +2,9 @@
 
 import functools
 import itertools
+import os
 import re
+import threading
 from collections.abc import Callable
 from typing import IO, Any
 
@@ -12,11 +14,15 @@ import soundfile
 from engine.errors import InputError
 
 MAX_HOURS = 4
+# Shorten is decoded whole, in memory. This is a two-sided telephone call of 31 minutes.
+MAX_SHORTEN_SAMPLES = 30_000_000
 CUT_SHORT = "Cut short: the file ends before its sound does. Copy or download it again."
 # Encoders pad and trim by a few frames, so stated and decoded lengths never agree exactly.
 LENGTH_TOLERANCE_SECONDS = 0.2
 
 Converter = Callable[[IO[bytes], IO[bytes]], None]
+
+_one_at_a_time = threading.Lock()
 
 
 def check_duration(seconds: float) -> None:
@@ -32,9 +38,9 @@ def converter_for(file: IO[bytes]) -> Converter | None:
     file.seek(start)
     head = file.read(2048)
     file.seek(0)
-    # FFmpeg is always told the format. Left to guess, it would follow a playlist to other files.
     if head.startswith(b"NIST_1A"):
-        return _from_sphere
+        return _from_shorten if _is_compressed_sphere(file) else None
+    # FFmpeg is always told the format. Left to guess, it would follow a playlist to other files.
     if head[4:8] == b"ftyp":
         return functools.partial(_from_ffmpeg, "mov", True)
     if head.startswith(b"\x1a\x45\xdf\xa3"):
@@ -47,11 +53,31 @@ def converter_for(file: IO[bytes]) -> Converter | None:
     return None
 
 
-def _from_sphere(file: IO[bytes], target: IO[bytes]) -> None:
+def _is_compressed_sphere(file: IO[bytes]) -> bool:
+    """Also checks the length, which soundfile takes from the file's size and not from its header."""
     try:
-        target.write(desphere.transcode_bytes(file.read()))
+        header = desphere.SphereHeader.parse(file.read(2**16))
+    except (desphere.DesphereError, ValueError) as error:
+        raise InputError(f"Its SPHERE header is damaged: {error}") from error
+    size = file.seek(0, os.SEEK_END)
+    if "shorten" not in header.sample_coding:
+        if size < header.header_size + header.expected_data_bytes:
+            raise InputError(CUT_SHORT)
+        return False
+    if max(size, header.sample_count * header.channel_count) > MAX_SHORTEN_SAMPLES:
+        raise InputError(
+            f"Holds more than {MAX_SHORTEN_SAMPLES:,} samples, the limit for shorten. Convert it with sph2pipe."
+        )
+    return True
+
+
+def _from_shorten(file: IO[bytes], target: IO[bytes]) -> None:
+    file.seek(0)
+    try:
+        with _one_at_a_time:
+            target.write(desphere.transcode_bytes(file.read()))
     except desphere.DesphereError as error:
-        raise InputError(f"Not a SPHERE file that can be read: {error}") from error
+        raise InputError(f"Damaged or cut short: {error}") from error
 
 
 def _from_ffmpeg(container_format: str, states_length: bool, file: IO[bytes], target: IO[bytes]) -> None:

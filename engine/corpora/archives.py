@@ -74,7 +74,7 @@ def _extract(member: Member, path: Path) -> str:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    path = PureWindowsPath(name)  # Splits at either kind of slash.
+    path = PureWindowsPath(name.replace("\0", ""))  # Splits at either kind of slash.
     if path.anchor or any(part == ".." or PureWindowsPath(part).drive for part in path.parts):
         raise InputError(
             f"The archive holds {as_text(name)[:200]}, which points outside it. Pack the folder itself."

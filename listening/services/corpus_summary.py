@@ -30,8 +30,8 @@ class Holding:
 @dataclass(frozen=True)
 class Support:
     design: str
-    possible: bool
-    verdict: str
+    answer: str
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -76,21 +76,22 @@ def _support(name: str, design: Design, speakers: list[Candidate]) -> Support:
             found = draw(speakers, design, 0, development)
         except InputError:
             continue
-        verdict = f"Yes: {count(len(found.lineups), 'lineup')}"
+        provisos = []
         if development:
-            verdict += " if a second corpus supplies the development speakers"
-        if found.across_sessions:
-            return Support(
-                name, True, f"{verdict}, with enrolment and test from different recording sessions."
-            )
-        return Support(name, True, f"{verdict}, but you must accept shared or unknown recording sessions.")
+            provisos.append("a second corpus supplies the development speakers")
+        if not found.across_sessions:
+            provisos.append("you accept shared or unknown recording sessions")
+        lineups = count(len(found.lineups), "lineup")
+        if provisos:
+            return Support(name, "with limits", f"{lineups}, if {' and '.join(provisos)}.")
+        return Support(name, "yes", f"{lineups}, with enrolment and test from different recording sessions.")
     whom = "men" if design.sex == "m" else "speakers"
     suitable = [each for each in speakers if design.sex in ("single", each.sex)]
     fit = sum(bool(each.session_pairs(design.enrol_seconds, design.test_seconds)) for each in suitable)
     return Support(
         name,
-        False,
-        f"No: a lineup takes {design.enrolled + design.outsiders} {whom}, "
+        "no",
+        f"A lineup takes {design.enrolled + design.outsiders} {whom}, "
         f"and the corpus has {len(suitable)}, of whom {fit} have the "
         f"{design.enrol_seconds + design.test_seconds:g} s of speech to be enrolled and tested.",
     )

@@ -62,8 +62,8 @@ class Command(BaseCommand):
             self.say(f"  {name + ':':<20}{value}")
         self.say("Studies that it can support:")
         for study in report.summary.studies:
-            self.say(f"  {study.design}")
-            self.say(f"    {study.verdict}")
+            self.say(f"  {study.design}: {study.answer}")
+            self.say(f"    {study.detail}")
         for note in report.notes:
             self.say(f"Note: {note}")
 

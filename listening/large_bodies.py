@@ -1,0 +1,80 @@
+"""Only experimenters may send large requests.
+
+waitress writes a whole body to disk before Django sees the request, so the server must decide from the headers
+alone. Experimenters therefore carry a signed cookie that it can check without the database.
+"""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from django.core import signing
+from django.http import HttpRequest, HttpResponse, parse_cookie
+from django.urls import reverse
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+
+MAX_UPLOAD_BYTES = 10 * 10**9
+MAX_PUBLIC_BYTES = 10**6
+MAX_STAFF_BYTES = MAX_UPLOAD_BYTES + MAX_PUBLIC_BYTES  # The file, and the form around it.
+
+COOKIE = "may_upload"
+COOKIE_SECONDS = 24 * 3600
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def middleware(get_response: Handler) -> Handler:
+    """Hands out the cookie, and holds the same limits under any other server, before a body is parsed."""
+
+    def limit(request: HttpRequest) -> HttpResponse:
+        length = request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) > MAX_PUBLIC_BYTES:
+            if not request.user.is_staff:
+                return _too_large("Log in as an experimenter to send this much.")
+            if int(length) > MAX_STAFF_BYTES:
+                return _too_large(f"An upload may hold up to {MAX_UPLOAD_BYTES // 10**9} GB.")
+        response = get_response(request)
+        if request.path.startswith(reverse("admin:index")):
+            if request.user.is_staff:
+                permit = _signer().sign("staff")
+                secure = request.is_secure()
+                response.set_cookie(
+                    COOKIE, permit, COOKIE_SECONDS, secure=secure, httponly=True, samesite="Strict"
+                )
+            elif COOKIE in request.COOKIES:
+                response.delete_cookie(COOKIE)
+        return response
+
+    return limit
+
+
+class Parser(HTTPRequestParser):
+    adj: Any
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        if self.body_rcv is not None:
+            self.adj = copy.copy(self.adj)  # The server's settings are shared by all requests.
+            self.adj.max_request_body_size = MAX_STAFF_BYTES if self._permitted() else MAX_PUBLIC_BYTES
+
+    def _permitted(self) -> bool:
+        try:
+            _signer().unsign(parse_cookie(self.headers.get("COOKIE", "")).get(COOKIE, ""), COOKIE_SECONDS)
+        except signing.BadSignature:
+            return False
+        return True
+
+
+class Channel(HTTPChannel):
+    """Set as a waitress server's `channel_class`."""
+
+    parser_class = Parser
+
+
+def _signer() -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt=COOKIE)
+
+
+def _too_large(message: str) -> HttpResponse:
+    return HttpResponse(message, status=413, content_type="text/plain; charset=utf-8")
