@@ -13,7 +13,7 @@ _FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*+[=+\-@＝＋－＠])
 
 
 @dataclass(frozen=True)
-class Table:
+class Spreadsheet:
     columns: Sequence[str]
     rows: Iterable[Sequence[Cell]]
 
@@ -30,7 +30,7 @@ def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
     return out.getvalue()
 
 
-def workbook_bytes(sheets: Mapping[str, Table]) -> bytes:
+def workbook_bytes(sheets: Mapping[str, Spreadsheet]) -> bytes:
     """An Excel workbook. Its cells are typed, so it opens alike in every locale."""
     from xlsxwriter import Workbook
 

@@ -47,9 +47,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(float(p), 1.0) for p in adjusted]
 
 
-def wins_and_losses(
-    first: Sequence[Sheet], second: Sequence[Sheet], measure: str
-) -> tuple[int, int]:
+def wins_and_losses(first: Sequence[Sheet], second: Sequence[Sheet], measure: str) -> tuple[int, int]:
     """The speakers on whom the first machine did better, and worse, than the second.
 
     With one trial a speaker these are McNemar's discordant pairs.

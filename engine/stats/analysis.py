@@ -98,9 +98,7 @@ class Analysis:
     @cached_property
     def teams(self) -> dict[str, Observer]:
         """The listeners together with each machine, by the machine's name."""
-        why = (
-            "A team needs answers in two lineups of different speakers, to be fitted on the other."
-        )
+        why = "A team needs answers in two lineups of different speakers, to be fitted on the other."
         teams = {}
         for name, machine in self.arranged.machines.items():
             sheets, label = team(self.arranged.listeners, machine), f"team with {name}"

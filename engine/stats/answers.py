@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from engine.spreadsheets import Table
+from engine.spreadsheets import Spreadsheet
 
 LISTENER, MACHINE = "listener", "machine"
 
 
 class Answer(NamedTuple):
-    """A row of answers.csv; `codebook.py` says what each column means."""
+    """A row of answers.csv; the export's codebook says what each column means."""
 
     lineup: str
     observer: str
@@ -28,6 +28,9 @@ class Answer(NamedTuple):
     position: int | None = None
     response_time_ms: int | None = None
     plays: int | None = None
+    interrupted_plays: int | None = None
+    voice_plays: int | None = None
+    bad_audio: bool | None = None
     clip_sha256: str = ""
     excluded: bool = False
     exclusion_reason: str = ""
@@ -49,5 +52,10 @@ REQUIRED = Answer._fields[:8]
 COLUMNS = (*REQUIRED, "in_out_correct", "open_set_correct", *Answer._fields[8:])
 
 
-def answers_table(answers: Iterable[Answer]) -> Table:
-    return Table(COLUMNS, ((*a[:8], a.in_out_correct, a.open_set_correct, *a[8:]) for a in answers))
+def system_name(name: str) -> str:
+    """A machine's name as an observer, which must not be one that the results use for something else."""
+    return f"{name} (system)" if name in ("listeners", "crowd", "study") else name
+
+
+def answers_table(answers: Iterable[Answer]) -> Spreadsheet:
+    return Spreadsheet(COLUMNS, ((*a[:8], a.in_out_correct, a.open_set_correct, *a[8:]) for a in answers))

@@ -38,17 +38,13 @@ def standings(listeners: Sequence[Sheet], machine: Sequence[Sheet], measure: str
     }
 
 
-def auc_gap(
-    listeners: Sequence[Sheet], machine: Sequence[Sheet], resampler: Resampler | None
-) -> Estimate:
+def auc_gap(listeners: Sequence[Sheet], machine: Sequence[Sheet], resampler: Resampler | None) -> Estimate:
     """`resampler` may be one that was already made for these very listeners' sheets."""
     gaps = [
         auc(system.score, system.in_set) - auc(human.score, human.in_set)
         for human, system in zip(listeners, machine, strict=True)
     ]
-    estimate = mean_over_lineups(
-        gaps, "It needs the listeners' confidence and the system's scores."
-    )
+    estimate = mean_over_lineups(gaps, "It needs the listeners' confidence and the system's scores.")
     if estimate.value is None:
         return estimate
     if why := why_no_interval(listeners):

@@ -89,6 +89,23 @@ def machine_measures(sheets: Sequence[Sheet]) -> Measures:
     return measures
 
 
+def each_listener(sheet: Sheet) -> dict[str, dict[str, float]]:
+    """Every listener's own measures, without those that their answers do not allow."""
+    d_prime, criterion = detection.sensitivity(sheet.said, sheet.in_set)
+    columns = {
+        "answers": sheet.answered.sum(axis=1),
+        **{f"{m}_accuracy": known_mean(sheet.right(m), axis=1) for m in MEASURES},
+        "d_prime": d_prime,
+        "criterion": criterion,
+        "auc": detection.auc(sheet.score, sheet.in_set),
+        "eer": detection.eer(sheet.score, sheet.in_set),
+    }
+    return {
+        name: {key: float(values[row]) for key, values in columns.items() if not np.isnan(values[row])}
+        for row, name in enumerate(sheet.observers)
+    }
+
+
 def mean_over_lineups(values: Sequence[Floats], why: str) -> Estimate:
     mean = known_mean(np.array([known_mean(lineup) for lineup in values]))
     return Estimate(why=why) if np.isnan(mean) else Estimate(float(mean))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from engine.spreadsheets import Cell, Table
+from engine.spreadsheets import Cell, Spreadsheet
 from engine.stats.analysis import Analysis, Observer
 from engine.stats.estimate import Estimate
 from engine.stats.sheets import MEASURES
@@ -16,8 +16,8 @@ def observers(analysis: Analysis) -> list[Observer]:
     return [analysis.listeners, analysis.crowd, *machines, *teams]
 
 
-def summary_table(analysis: Analysis) -> Table:
-    return Table(COLUMNS, list(_rows(analysis)))
+def summary_table(analysis: Analysis) -> Spreadsheet:
+    return Spreadsheet(COLUMNS, list(_rows(analysis)))
 
 
 def _rows(analysis: Analysis) -> Iterator[Row]:
@@ -58,9 +58,13 @@ def _rows(analysis: Analysis) -> Iterator[Row]:
 
 
 def _row(observer: str, measure: str, estimate: Estimate) -> Row:
-    return observer, measure, *map(rounded, (estimate.value, estimate.low, estimate.high))
+    return observer, measure, *limits(estimate)
+
+
+def limits(estimate: Estimate) -> Row:
+    return tuple(map(rounded, (estimate.value, estimate.low, estimate.high)))
 
 
 def rounded(value: float | None) -> float | None:
-    """Six decimals, None for NaN, and no negative zero."""
-    return None if value is None or value != value else round(float(value), 6) + 0.0
+    """Six decimals, and no negative zero."""
+    return None if value is None else round(float(value), 6) + 0.0

@@ -61,9 +61,7 @@ def _scores(sheets: Sequence[Sheet]) -> Floats:
 def _decide(people: Sheet, system: Sheet, standard: Floats, threshold: float) -> Sheet:
     """The surer side gives the name, unless it has none."""
     score = standard.mean(axis=0, keepdims=True)
-    people_name = (people.named != NOBODY) & (
-        (standard[0] > standard[1]) | (system.named == NOBODY)
-    )
+    people_name = (people.named != NOBODY) & ((standard[0] > standard[1]) | (system.named == NOBODY))
     return replace(
         people,
         observers=["team"],

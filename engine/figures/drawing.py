@@ -1,0 +1,29 @@
+"""Turns a chart of the catalogue into its files."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from engine.figures import curves, dots, matrices, trends
+from engine.figures.catalogue import WIDTH, Chart
+from engine.figures.style import render
+
+_DRAWINGS: dict[str, Callable[[Figure, Chart, list[Any]], None]] = {
+    "accuracy": dots.accuracy,
+    "lineups": dots.lineups,
+    "consistency": dots.consistency,
+    "roc": curves.roc,
+    "det": curves.det,
+    "crowd_size": trends.crowd_size,
+    "confidence": trends.confidence,
+    "position": trends.position,
+    "grid": matrices.grid,
+    "confusion": matrices.confusion,
+}
+
+
+def draw(chart: Chart, form: str, caveat: str = "") -> bytes:
+    rows = list(chart.data().rows)
+    size = (WIDTH, chart.height)
+    return render(lambda figure: _DRAWINGS[chart.kind](figure, chart, rows), form, size, caveat)

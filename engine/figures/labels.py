@@ -1,0 +1,32 @@
+"""How each observer looks and is named, the same in every figure."""
+
+import textwrap
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from engine.figures.catalogue import Chart, sentence_case
+from engine.figures.style import LISTENERS, series
+
+
+def look(chart: Chart, name: str, kind: str) -> dict[str, Any]:
+    if kind == "machine":
+        return series(chart.systems.index(name))
+    if kind == "crowd":
+        return {"color": LISTENERS, "marker": "o", "linestyle": (0, (1, 1)), "markerfacecolor": "white"}
+    return {"color": LISTENERS, "marker": "o", "linestyle": "-"}
+
+
+def short(name: str, kind: str = "", width: int = 18, lines: int = 2) -> str:
+    """A name that leaves room for the plot."""
+    text = sentence_case(name) if kind in ("listeners", "crowd") else name
+    wrapped = textwrap.wrap(text, width) or [""]
+    return "\n".join(wrapped[:lines]) + ("…" if len(wrapped) > lines else "")
+
+
+def legend(figure: Figure, entries: dict[tuple[str, str], Artist]) -> None:
+    """Below the plot, where it hides nothing. Entries are keyed by name and kind."""
+    labels = [short(name, kind, width=26, lines=1) for name, kind in entries]
+    columns = 2 if max(map(len, labels), default=0) > 14 else 3
+    figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns, handlelength=2.8)

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+
+class Command(BaseCommand):
+    help = "Print the dashboard's results, as CSV, from an answers table alone. Needs no database."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("answers", type=Path, help="answers.csv, or the Excel form of the export")
+        parser.add_argument("--with-excluded", action="store_true", help="count excluded rows too")
+        parser.add_argument("--figures", type=Path, metavar="FOLDER", help="also write the figures there")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from listening.services.compare import compare
+
+        result = compare(
+            options["answers"], with_excluded=options["with_excluded"], figures=options["figures"]
+        )
+        # Standard output ends lines in the platform's own way.
+        self.stdout.write(result.summary.replace("\r\n", "\n"), ending="")
+        for remark in result.remarks:
+            self.stderr.write(remark, style_func=str)

@@ -1,0 +1,1 @@
+"""A study's data, as files to keep and publish."""

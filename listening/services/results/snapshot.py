@@ -1,0 +1,77 @@
+"""A study's results at one moment."""
+
+import threading
+from functools import cached_property
+
+from cachetools import LRUCache
+
+from engine.figures.catalogue import Chart, charts
+from engine.figures.files import figure_file
+from engine.stats.analysis import Analysis
+from engine.stats.answers import system_name
+from engine.stats.verdict import Verdict, verdict
+from listening.models import Study
+from listening.services.results import rows
+from listening.services.results.notices import Notice, caveat, notices
+from listening.services.results.version import version_of
+
+# A page's dozen figures are separate requests. They share the page's snapshot, so that they agree
+# with it while answers keep arriving, and so that the study is read once.
+_latest: LRUCache[int, "Snapshot"] = LRUCache(maxsize=4)
+_lock = threading.Lock()
+
+
+class Snapshot:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.version = version_of(study)
+        self.trials = list(rows.counted_trials(study))
+        self.systems = list(study.systems.all())
+        self.sessions = list(study.sessions.filter(preview=False).order_by("pk"))
+        self.answers = rows.answer_rows(study, self.trials, self.sessions, self.systems)
+        self.analysis = Analysis(self.answers)
+        self.measure = study.primary_measure.removesuffix("_accuracy")
+        self.primary = next((system for system in self.systems if system.primary), None)
+        self.simulated = study.simulated or self.analysis.simulated
+        self.notices: list[Notice] = notices(study, self.trials, self.systems, self.simulated)
+        self.caveat = caveat(self.notices)
+
+    @cached_property
+    def everyone(self) -> Analysis:
+        """The same analysis with nobody excluded."""
+        anyone_excluded = any(answer.excluded for answer in self.answers)
+        return Analysis(self.answers, with_excluded=True) if anyone_excluded else self.analysis
+
+    @cached_property
+    def charts(self) -> dict[str, Chart]:
+        return charts(self.analysis, self.measure)
+
+    @property
+    def verdict(self) -> Verdict:
+        unsure = "The data cannot tell yet who is ahead."
+        if self.primary is None:
+            return Verdict("", unsure, "The study declares no primary system to set against the listeners.")
+        if self.primary.threshold is None:
+            return Verdict("", unsure, f"The primary system, {self.primary}, has not been scored yet.")
+        return verdict(self.analysis, system_name(self.primary.name), self.measure)
+
+    def figure(self, name: str, form: str) -> bytes | None:
+        chart = self.charts.get(name)
+        return figure_file(chart, form, self.caveat) if chart and not chart.why else None
+
+
+def take(study: Study) -> Snapshot:
+    """Reads the study afresh."""
+    snapshot = Snapshot(study)
+    with _lock:
+        _latest[study.pk] = snapshot
+    return snapshot
+
+
+def recall(study: Study, version: str) -> Snapshot:
+    """The snapshot that a page with this version showed, or else a current one."""
+    with _lock:
+        known = _latest.get(study.pk)
+    if known and version and (known.version == version or known.version == version_of(study)):
+        return known
+    return take(study)

@@ -1,0 +1,181 @@
+"""The dashboard's tables."""
+
+from collections.abc import Iterator
+
+from engine.figures.catalogue import sentence_case
+from engine.stats.analysis import Analysis, Observer
+from engine.stats.answers import system_name
+from engine.stats.estimate import Estimate
+from engine.stats.measures import accuracy_of
+from engine.stats.sheets import MEASURES
+from listening.models import System
+from listening.services.results.cells import Cell, ResultTable, Row, decimal
+from listening.services.results.snapshot import Snapshot
+
+UNSCORED = "Not scored yet. The study's page shows how its jobs are doing."
+ACCURACIES = [sentence_case(name) for name in MEASURES.values()]
+
+
+def tables(snapshot: Snapshot) -> dict[str, ResultTable]:
+    made = (table(snapshot) for table in (observers, gaps, thresholds, pairs, lineups, exclusions))
+    return {table.name: table for table in made}
+
+
+def observers(snapshot: Snapshot) -> ResultTable:
+    analysis = snapshot.analysis
+    columns = ["Observer", *ACCURACIES, "Hits", "False alarms", "Naming", "d′", "Criterion", "AUC", "EER"]
+    table = ResultTable("observers", "Every observer", columns)
+
+    def cells(observer: Observer) -> list[Cell]:
+        if not observer.measures:
+            return table.because(observer.why)
+        rates = ("in_out_accuracy", "open_set_accuracy", "hit_rate", "false_alarm_rate", "naming")
+        return [
+            *(table.percent(observer[name]) for name in rates),
+            *(table.number(observer[name]) for name in ("d_prime", "criterion")),
+            table.number(observer["auc"], 3),
+            table.percent(observer["eer"]),
+        ]
+
+    simulated = ["simulated"] * snapshot.simulated
+    table.rows += [
+        Row(
+            "Listeners",
+            cells(analysis.listeners),
+            [f"mean of {analysis.listener_count:,}", *simulated],
+            "key",
+        ),
+        Row("Crowd", cells(analysis.crowd), ["majority vote", *simulated]),
+    ]
+    for system, machine in _machines(snapshot):
+        note = table.note(machine.why) if machine.measures and analysis.listener_count else 0
+        table.rows.append(Row(system.name, cells(machine), _tags(system), "key" * system.primary, note))
+    teams = {name: team for name, team in analysis.teams.items() if team.measures}
+    table.rows += [Row(f"Listeners with {name}", cells(t), ["team", *simulated]) for name, t in teams.items()]
+    if lacking := [team for team in analysis.teams.values() if not team.measures]:
+        name = "Other teams" if teams else "Listeners with a system"
+        table.rows.append(Row(name, table.because(lacking[0].why), ["team"]))
+    return table
+
+
+def gaps(snapshot: Snapshot) -> ResultTable:
+    ahead = f"Listeners who beat it in {MEASURES[snapshot.measure]}"
+    columns = ["System", "In/out gap", "Open-set gap", "AUC gap", ahead, "Error consistency"]
+    table = ResultTable("gaps", "Each system against the listeners", columns)
+    for system, machine in _machines(snapshot):
+        cells = table.because(machine.why)
+        if "in_out_gap" in machine.measures:
+            beaten, level = (machine[f"{snapshot.measure}_listeners_{n}"] for n in ("ahead", "level"))
+            cells = [
+                *(table.points(machine[f"{measure}_gap"]) for measure in MEASURES),
+                table.number(machine["auc_gap"], 3),
+                table.absent(beaten.why)
+                if beaten.value is None
+                else Cell(f"{beaten.count:,} of {beaten.total:,}", count=f"{level.count:,} level with it"),
+                table.number(machine["error_consistency"]),
+            ]
+        table.rows.append(Row(system.name, cells, _tags(system), "key" * system.primary))
+    if snapshot.analysis.listener_count:
+        between = table.number(snapshot.analysis.listeners["error_consistency"])
+        table.rows.append(Row("Listeners with each other", [Cell(span=4), between]))
+    return table
+
+
+def thresholds(snapshot: Snapshot) -> ResultTable:
+    columns = ["System", "Threshold", "Where it came from", "In/out at 0", "Open-set at 0", "Cllr", "minCllr"]
+    table = ResultTable("thresholds", "Thresholds and calibration", columns)
+    for system, machine in _machines(snapshot):
+        cells = table.because(UNSCORED)
+        if system.threshold is not None:
+            cells = [
+                Cell(decimal(system.threshold, 3)),
+                Cell(system.threshold_origin, style="prose"),
+                *(table.percent(machine[f"{measure}_accuracy_at_zero"]) for measure in MEASURES),
+                *(table.number(machine[name], 3) for name in ("cllr", "min_cllr")),
+            ]
+        table.rows.append(Row(system.name, cells, _tags(system)))
+    return table
+
+
+def pairs(snapshot: Snapshot) -> ResultTable:
+    columns = ["Systems", *(f"{m} {c}" for m in ("In/out:", "Open-set:") for c in ("wins, losses", "p"))]
+    table = ResultTable("pairs", "System against system", columns)
+    rows: dict[str, list[Cell]] = {}
+    for pair in snapshot.analysis.pairs:
+        holm, plain = ("< 0.001" if p < 0.001 else f"{p:.3f}" for p in (pair.holm_p_value, pair.p_value))
+        rows.setdefault(f"{pair.first} against {pair.second}", []).extend(
+            [
+                Cell(f"{pair.wins}, {pair.losses}"),
+                Cell(holm, count=f"{plain} uncorrected", style="clear" * (pair.holm_p_value < 0.05)),
+            ]
+        )
+    table.rows = [Row(name, cells) for name, cells in rows.items()]
+    return table
+
+
+def lineups(snapshot: Snapshot) -> ResultTable:
+    table = ResultTable(
+        "lineups", f"{sentence_case(MEASURES[snapshot.measure])} by lineup", _against(snapshot)
+    )
+    primary, unscored = _primary(snapshot), Estimate(why="There are no scores of a primary system.")
+    results = {result.lineup: result for result in snapshot.analysis.by_lineup(snapshot.measure)}
+    for lineup in dict.fromkeys(trial.lineup for trial in snapshot.trials):
+        cells = table.because("No listener's answers count here yet.")
+        if result := results.get(str(lineup.number)):
+            cells = [
+                Cell(f"{result.listener_count:,}"),
+                table.percent(result.listeners),
+                table.percent(result.machines.get(primary, unscored)),
+                table.points(result.gaps.get(primary, unscored)),
+            ]
+        table.rows.append(
+            Row(str(lineup), cells, [{"f": "women", "m": "men"}[lineup.sex]] if lineup.sex else [])
+        )
+    return table
+
+
+def exclusions(snapshot: Snapshot) -> ResultTable:
+    title = f"{sentence_case(MEASURES[snapshot.measure])} with and without exclusions"
+    table = ResultTable("exclusions", title, _against(snapshot))
+    primary, measure = _primary(snapshot), snapshot.measure
+
+    def cells(analysis: Analysis) -> list[Cell]:
+        if not (heard := analysis.arranged.listeners):
+            return table.because(analysis.listeners.why)
+        gap = analysis.gap(primary, measure)
+        scored = analysis.arranged.machines.get(primary)
+        return [
+            Cell(f"{analysis.listener_count:,}"),
+            table.percent(accuracy_of(heard, measure, sampled=True)),
+            table.percent(accuracy_of(scored, measure, sampled=False) if scored else gap),
+            table.points(gap),
+        ]
+
+    table.rows = [
+        Row("With exclusions", cells(snapshot.analysis), ["as everywhere else on this page"], "key"),
+        Row("Without exclusions", cells(snapshot.everyone), ["every answer given"]),
+    ]
+    return table
+
+
+def _against(snapshot: Snapshot) -> list[str]:
+    return ["", "Number of listeners", "Listeners", _primary(snapshot) or "Primary system", "Gap"]
+
+
+def _primary(snapshot: Snapshot) -> str:
+    return system_name(snapshot.primary.name) if snapshot.primary else ""
+
+
+def _machines(snapshot: Snapshot) -> Iterator[tuple[System, Observer]]:
+    for system in snapshot.systems:
+        name = system_name(system.name)
+        yield system, snapshot.analysis.machines.get(name) or Observer(name, why=UNSCORED)
+
+
+def _tags(system: System) -> list[str]:
+    tags = {
+        "primary": system.primary,
+        "uploaded scores": system.kind == System.OUTSIDE,
+        "added after opening": system.added_after_opening,
+    }
+    return [tag for tag, applies in tags.items() if applies]
