@@ -1,4 +1,4 @@
-"""A listener who takes a session through the real endpoints, with audio. It needs neither Django nor a browser."""
+"""A listener who takes a session through the real endpoints, with audio. It needs no Django or browser."""
 
 import html
 import http.client

@@ -63,6 +63,10 @@ class ListeningSession(models.Model):
     def __str__(self) -> str:
         return self.label
 
+    @property
+    def minutes(self) -> float | None:
+        return (self.finished_at - self.started_at).total_seconds() / 60 if self.finished_at else None
+
     def exclusion_reason(self, study: Study) -> str:
         """Why the analysis leaves this listener out, or nothing. Makes no query."""
         rules = [

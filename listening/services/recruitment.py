@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from django.core import signing
-from django.db import transaction
 from django.urls import reverse
 
-from engine.errors import InputError
-from listening.models import Invitation, Study
+from listening.models import Study
 from listening.services.sessions.admission import Reason, TurnedAway
 
 Source = Study.Source
@@ -18,7 +16,6 @@ USUAL_PARAMETER = {Source.PERSONAL: "invitation", Source.PROLIFIC: "PROLIFIC_PID
 PLACEHOLDER = {Source.PROLIFIC: "{{%PROLIFIC_PID%}}", Source.SONA: "%SURVEY_CODE%"}
 PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete?cc="
 PARTICIPANT_ID = re.compile(r"[\w.@+:-]{1,200}")  # which leaves out a placeholder that was never filled in
-MOST_INVITATIONS = 5000  # at a time
 PREVIEW_SECONDS = 24 * 3600
 
 
@@ -31,10 +28,6 @@ def link_to_paste(study: Study) -> str:
     """The path and query for a recruitment site, with the site's own placeholder for the id."""
     path, name = reverse("listener:start", args=[study.token]), id_parameter(study)
     return f"{path}?{name}={PLACEHOLDER.get(Source(study.recruitment), '')}" if name else path
-
-
-def personal_link(study: Study, invitation: Invitation) -> str:
-    return link_to_paste(study) + invitation.token
 
 
 def preview_link(study: Study) -> str:
@@ -80,25 +73,4 @@ def problems(study: Study) -> list[str]:
         found.append("Prolific cannot tell who finished. Enter the completion code that it gives you.")
     if study.recruitment == Source.SONA and not re.search(r"survey_code=|\{id\}", study.finished_url):
         found.append("SONA cannot grant credit. Paste its client-side completion URL as the return URL.")
-    screens = study.sound_check or study.headphone_check == Study.HeadphoneCheck.SCREEN
-    if study.recruitment == Source.PROLIFIC and screens and not study.screened_out_url:
-        found.append("Those who are screened out have no way back to Prolific. Enter a return URL for them.")
     return found
-
-
-@transaction.atomic
-def invite(study: Study, names: list[str], count: int = 0) -> int:
-    """Makes a personal link for each new name, and `count` numbered ones. Returns how many were made."""
-    names = [name for name in map(str.strip, names) if name]
-    if len(names) + count > MOST_INVITATIONS:
-        raise InputError(f"At most {MOST_INVITATIONS:,} links can be made at a time.")
-    if any(len(name) > 200 for name in names):
-        raise InputError("A name can have at most 200 characters. Put each on its own line.")
-    Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-    taken = set(study.invitations.values_list("participant_id", flat=True))
-    new = [name for name in dict.fromkeys(names) if name not in taken]
-    numbers = [int(name[1:]) for name in [*taken, *new] if re.fullmatch(r"P\d{1,9}", name)]
-    last = max(numbers, default=0)
-    new += [f"P{number:03}" for number in range(last + 1, last + count + 1)]
-    Invitation.objects.bulk_create(Invitation(study=study, participant_id=name) for name in new)
-    return len(new)

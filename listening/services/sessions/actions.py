@@ -1,4 +1,4 @@
-"""What a listener can do. Each action names its position, is safe to repeat, and commits before it returns."""
+"""What a listener can do. An action names its position, is safe to repeat, and commits before it returns."""
 
 import time
 from collections.abc import Callable

@@ -59,7 +59,7 @@ def _begin(request: HttpRequest, study: Study, participant: str, preview: bool) 
             "notice": "declined",
             "return_url": recruitment.return_url(study, "no_consent", participant),
         }
-        return study_page(request, study, "notice", context | {"preview": preview})
+        return study_page(request, study, "notice", context | {"preview": preview, "leaving": True})
     # A short value could be another listener's too, and would then lead into their session.
     visit = given if len(given := request.POST.get("visit", "")) >= 16 else secrets.token_urlsafe(16)
     session = admission.admit(study, visit=visit, participant_id=participant, preview=preview)
