@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from engine.errors import InputError
-from engine.spreadsheets import Table, csv_text
+from engine.spreadsheets import Spreadsheet, csv_text
 from listening.models import ListeningSession, Study
 from listening.services import recruitment, rosters
 from listening.services.sessions import admission
@@ -34,7 +34,7 @@ def _origin(request: HttpRequest) -> str:
     return request.build_absolute_uri("/").removesuffix("/")
 
 
-def _download(name: str, table: Table) -> HttpResponse:
+def _download(name: str, table: Spreadsheet) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return HttpResponse(csv_text(table.columns, table.rows), "text/csv; charset=utf-8", headers=headers)
 

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from engine.errors import InputError
-from engine.spreadsheets import Table
+from engine.spreadsheets import Spreadsheet
 from listening.models import Invitation, ListeningSession, Study
 from listening.services.recruitment import link_to_paste
 from listening.services.sessions.admission import real_sessions
@@ -18,7 +18,7 @@ def ended(study: Study, state: str) -> QuerySet[ListeningSession]:
     return real_sessions(study).filter(state=state, simulated=False).order_by("finished_at")
 
 
-def payment_list(study: Study) -> Table:
+def payment_list(study: Study) -> Spreadsheet:
     """It leaves out the listener's label where there is an id, so it ties no person to their answers."""
     rows = [
         (
@@ -30,17 +30,17 @@ def payment_list(study: Study) -> Table:
         )
         for each in ended(study, ListeningSession.State.FINISHED)
     ]
-    return Table(["participant", "started_utc", "finished_utc", "minutes", "attention_failures"], rows)
+    return Spreadsheet(["participant", "started_utc", "finished_utc", "minutes", "attention_failures"], rows)
 
 
-def personal_links(study: Study, origin: str) -> Table:
+def personal_links(study: Study, origin: str) -> Spreadsheet:
     states = {each.participant_id: each.get_state_display() for each in real_sessions(study)}
     link = origin + link_to_paste(study)
     rows = [
         (name, link + token, states.get(name, "not started"))
         for name, token in study.invitations.values_list("participant_id", "token")
     ]
-    return Table(["participant", "link", "state"], rows)
+    return Spreadsheet(["participant", "link", "state"], rows)
 
 
 @transaction.atomic
