@@ -21,7 +21,7 @@ from engine.systems.workspace import Audio, Voice, Workspace, evenly
 
 PIECE_FRAMES = 4 * FRAMES_PER_SECOND
 ITERATIONS = 3
-TRAINING_VALUES = 20_000_000  # pieces × supervector length, which bounds memory
+TRAINING_VALUES = 8_000_000  # pieces × supervector length, which bounds memory
 
 
 def centred_statistics(background: Mixture, frames: Frames) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ Arrays = dict[str, NDArray[Any]]
 
 # Part of every key. Raise it when a change to the engine would make stored arrays wrong.
 ARRAYS_VERSION = 1
-MEMORY_BYTES = 256 * 2**20
+MEMORY_BYTES = 400 * 2**20
 DEVELOPMENT_FRAMES = 60 * FRAMES_PER_SECOND  # from each speaker
 
 

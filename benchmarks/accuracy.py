@@ -1,0 +1,53 @@
+"""Equal error rates on the yardstick's sets: python -m benchmarks.accuracy [--tuning] [SYSTEM ...]"""
+
+import argparse
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import mean
+
+from benchmarks import yardstick_sets
+from benchmarks.yardstick_sets import quietly
+from listening.services.score_list import ListScorer, choose_system, read_list
+
+SYSTEMS = [
+    "gmm-ubm",
+    "cohort",
+    "mrnc",
+    "tdbu",
+    "cohort:anti_model=ubm",
+    "mrnc:anti_model=ubm",
+    "tdbu:anti_model=ubm",
+    "eigenvoice",
+    "fusion",
+    "embedding",
+]
+
+
+def error_rates(systems: list[str], name: str) -> dict[str, float]:
+    model = str(yardstick_sets.shared() / "models/campplus.onnx")
+    with tempfile.TemporaryDirectory() as folder:
+        listed = yardstick_sets.make(name, Path(folder))
+        scorer = ListScorer(read_list(listed, quietly), telephone=False, seed=0, progress=quietly)
+        for system in systems:
+            scorer.add(system, choose_system(system, model))
+        return yardstick_sets.rate(listed, scorer.scores_csv())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("systems", nargs="*", default=SYSTEMS)
+    parser.add_argument("--tuning", action="store_true", help="use the sets on which settings may be chosen")
+    options = parser.parse_args()
+    sets = ["same-tuning", "ocean-tuning"] if options.tuning else ["cross", "same", "ocean"]
+    with ProcessPoolExecutor(2) as workers:
+        results = list(workers.map(partial(error_rates, options.systems), sets))
+    print(f"| System | {' | '.join(sets)} | Mean |\n|---|{'---|' * (len(sets) + 1)}")
+    for system in options.systems:
+        rates = [result[system] for result in results]
+        print(f"| `{system}` | {' | '.join(f'{each:.1f}' for each in [*rates, mean(rates)])} |")
+
+
+if __name__ == "__main__":
+    main()
