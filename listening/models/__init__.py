@@ -1,3 +1,4 @@
+from listening.models.benchmark import *  # noqa: F403
 from listening.models.check_sound import *  # noqa: F403
 from listening.models.corpus import *  # noqa: F403
 from listening.models.invitation import *  # noqa: F403
