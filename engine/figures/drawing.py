@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from engine.figures import curves, dots, matrices, trends
 from engine.figures.catalogue import WIDTH, Chart
-from engine.figures.style import render
+from engine.figures.style import render_each
 
 _DRAWINGS: dict[str, Callable[[Figure, Chart, list[Any]], None]] = {
     "accuracy": dots.accuracy,
@@ -23,7 +23,7 @@ _DRAWINGS: dict[str, Callable[[Figure, Chart, list[Any]], None]] = {
 }
 
 
-def draw(chart: Chart, form: str, caveat: str = "") -> bytes:
+def draw(chart: Chart, forms: list[str], caveat: str) -> dict[str, bytes]:
     rows = list(chart.data().rows)
     size = (WIDTH, chart.height)
-    return render(lambda figure: _DRAWINGS[chart.kind](figure, chart, rows), form, size, caveat)
+    return render_each(lambda figure: _DRAWINGS[chart.kind](figure, chart, rows), forms, size, caveat)

@@ -1,25 +1,29 @@
-"""Every figure of an analysis as files: SVG, PDF and the data behind it."""
+"""A chart as files: SVG, PDF and the data behind it."""
 
 from collections.abc import Iterable, Iterator
 
 from engine.figures.catalogue import Chart
 from engine.spreadsheets import csv_text
 
-FORMS = ("svg", "pdf", "csv")
-
 
 def figure_file(chart: Chart, form: str, caveat: str = "") -> bytes:
-    if form == "csv":
-        data = chart.data()
-        if not caveat:
-            return csv_text(data.columns, data.rows).encode()
-        return csv_text([*data.columns, "caveat"], ([*row, caveat] for row in data.rows)).encode()
-    from engine.figures.drawing import draw  # matplotlib is slow to import, and pages do not need it
-
-    return draw(chart, form, caveat)
+    return _data(chart, caveat) if form == "csv" else _drawn(chart, [form], caveat)[form]
 
 
 def figure_files(charts: Iterable[Chart], caveat: str = "") -> Iterator[tuple[str, bytes]]:
+    """Names and contents, for every chart that can be drawn."""
     for chart in charts:
-        for form in () if chart.why else FORMS:
-            yield f"{chart.name}.{form}", figure_file(chart, form, caveat)
+        if not chart.why:
+            files = _drawn(chart, ["svg", "pdf"], caveat) | {"csv": _data(chart, caveat)}
+            yield from ((f"{chart.name}.{form}", content) for form, content in files.items())
+
+
+def _data(chart: Chart, caveat: str) -> bytes:
+    data = chart.data()
+    return csv_text([*data.columns, "caveat"], ([*row, caveat] for row in data.rows)).encode()
+
+
+def _drawn(chart: Chart, forms: list[str], caveat: str) -> dict[str, bytes]:
+    from engine.figures.drawing import draw  # matplotlib is slow to import, and pages do not need it
+
+    return draw(chart, forms, caveat)

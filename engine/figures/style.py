@@ -3,7 +3,7 @@
 import io
 import textwrap
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib
@@ -21,6 +21,7 @@ _COLOURS = (VERMILION, GREEN, PURPLE, ORANGE, INK, SKY)
 _MARKERS = ("s", "^", "D", "v", "P", "X", "<", ">", "*", "h", "p")
 _DASHES = ("--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 
+Size = tuple[float, float]
 CONTENT_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _STYLE: Any = {
@@ -53,25 +54,30 @@ _STYLE: Any = {
 _drawing = threading.Lock()
 
 
-def render(
-    draw: Callable[[Figure], None],
-    form: str,
-    size: tuple[float, float] = (4.8, 3.6),
-    caveat: str = "",
-) -> bytes:
+def render(draw: Callable[[Figure], None], form: str, size: Size = (4.8, 3.6), caveat: str = "") -> bytes:
     """Call `draw` on a new figure of `size` inches, and return it as "svg" or "pdf".
 
     The caveat, such as "Simulated listeners", is printed on the figure so that it travels with it.
     """
-    out = io.BytesIO()
+    return render_each(draw, [form], size, caveat)[form]
+
+
+def render_each(
+    draw: Callable[[Figure], None], forms: Iterable[str], size: Size, caveat: str
+) -> dict[str, bytes]:
+    files = {}
     with _drawing, matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=size, layout="constrained")
         draw(figure)
         if caveat:
-            lines = textwrap.fill(caveat, int(figure.get_figwidth() * 16))
-            figure.suptitle(lines, x=0.99, ha="right", fontsize=7.5, color=MUTED, style="italic")
-        figure.savefig(out, format=form, metadata=_UNDATED[form])
-    return out.getvalue()
+            lines = textwrap.fill(caveat, int(figure.get_figwidth() * 16), max_lines=4, placeholder=" …")
+            figure.suptitle(lines, x=0.99, ha="right", fontsize=7.5, color=MUTED)
+        for form in forms:
+            out = io.BytesIO()
+            figure.savefig(out, format=form, metadata=_UNDATED[form])
+            figure.set_layout_engine(None)  # laying out is a third of the work, and once is enough
+            files[form] = out.getvalue()
+    return files
 
 
 def series(index: int) -> dict[str, Any]:

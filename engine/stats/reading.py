@@ -58,6 +58,8 @@ def _check(table: Table, answers: list[Answer]) -> None:
     for row, answer in enumerate(answers):
         if answer.confidence is not None and answer.confidence < 0 and answer.kind == LISTENER:
             raise table.error(row, "confidence is negative. A signed confidence belongs in the column score.")
+        if answer.said_in_set_at_zero and not (answer.said_in_set or answer.best_speaker):
+            raise table.error(row, "said_in_set_at_zero is 1, so best_speaker must give the name.")
         name = answer.named_speaker
         if name not in speakers and (meant := spelling.get(name.casefold())):
             raise table.error(row, f"named_speaker is “{name}”, but test_speaker spells it “{meant}”.")

@@ -94,7 +94,8 @@ def in_reading_order(names: Iterable[str]) -> list[str]:
 
 def arrange(answers: Sequence[Answer]) -> Arranged:
     truth = _truth(answers)
-    names = {name for a in answers for name in (a.test_speaker, a.named_speaker, a.best_speaker)}
+    names = {a.test_speaker for trials in truth.values() for a in trials.values()}
+    names |= {a.named_speaker for a in answers} | {a.best_speaker for a in answers}
     speakers = _numbered(names - {""})
     people = _numbered({a.observer for a in answers if a.kind == LISTENER})
     human: dict[str, list[Answer]] = defaultdict(list)
@@ -131,9 +132,8 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
 
 
 def _truth(answers: Sequence[Answer]) -> dict[str, dict[str, Answer]]:
-    """A row for each lineup and trial, having checked that the rows agree and none repeats."""
+    """A row for each lineup and trial, having checked that the rows agree."""
     truth: dict[str, dict[str, Answer]] = defaultdict(dict)
-    seen = set()
     for a in answers:
         first = truth[a.lineup].setdefault(a.trial, a)
         if first.test_speaker != a.test_speaker or first.in_set != a.in_set:
@@ -142,12 +142,6 @@ def _truth(answers: Sequence[Answer]) -> dict[str, dict[str, Answer]]:
                 f"{first.observer} and another for {a.observer}. A trial must be the same clip "
                 "for everyone; the order in which it was heard belongs in the column position."
             )
-        if a[:4] in seen:
-            raise InputError(
-                f"{a.observer} has two rows for trial {a.trial} of lineup {a.lineup}. "
-                "Keep one, or mark the other as excluded."
-            )
-        seen.add(a[:4])
     return truth
 
 
@@ -162,11 +156,18 @@ def _sheet(
             f"trials; the limit is {MAX_CELLS:,} pairs. Do all observers share the trial names?"
         )
     row = {name: number for number, name in enumerate(observers)}
-    cells = np.array([[row[a.observer] for a in answers], [trials[a.trial] for a in answers]])
+    places = np.array([row[a.observer] * len(trials) + trials[a.trial] for a in answers])
+    if (repeats := np.bincount(places)[places]).max() > 1:
+        twice = answers[int(repeats.argmax())]
+        raise InputError(
+            f"{twice.observer} has more than one answer to trial {twice.trial} of lineup {twice.lineup}. "
+            "Keep one, or mark the others as excluded."
+        )
 
     def grid(values: Sequence[float | None]) -> Floats:
         out = np.full((len(observers), len(trials)), np.nan)
-        out[cells[0], cells[1]] = np.array(values, dtype=np.float64)
+        if values.count(None) < len(values):  # None is slow to convert, and whole columns are empty
+            out.flat[places] = np.array(values, dtype=np.float64)
         return out
 
     said = grid([a.said_in_set for a in answers])

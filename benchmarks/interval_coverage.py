@@ -1,0 +1,136 @@
+"""How often the 95% intervals hold the truth, in seeded simulated studies.
+
+python benchmarks/interval_coverage.py [--studies 4000]
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from engine.stats.answers import LISTENER, MACHINE, Answer
+from engine.stats.detection import auc
+from engine.stats.estimate import Floats
+from engine.stats.gaps import auc_gap
+from engine.stats.intervals import Marks, accuracy, gap_interval, listeners_interval, wilson
+from engine.stats.sheets import arrange
+from engine.stats.simulation import Population, simulate_evidence, simulate_marks
+
+IN_SET = np.arange(20) < 10
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    listeners: Sequence[int]
+    population: Population = Population()  # noqa: RUF009
+    dropouts: bool = False
+    aim: tuple[float, float] | None = (0.935, 0.98)
+
+
+DIFFERING = Population(lineup_sd=0.2)
+SETTINGS = [
+    Setting("1 × 11", [11]),
+    Setting("4 × 10", [10] * 4),
+    Setting("Unequal: 2, 5, 10 and 23", [2, 5, 10, 23]),
+    Setting("Unequal: 3 and 40", [3, 40]),
+    Setting("1 × 2", [2]),
+    Setting("1 × 160", [160]),
+    Setting("4 × 10, machine truly at 90%", [10] * 4, Population(machine_accuracy=0.9)),
+    Setting("1 × 11, most listeners stop early", [11], dropouts=True),
+    Setting("2 × 10, lineups differ (0.2)", [10] * 2, DIFFERING, aim=(0.92, 1)),
+    Setting("4 × 10, lineups differ (0.2)", [10] * 4, DIFFERING, aim=(0.92, 1)),
+    Setting("8 × 10, lineups differ (0.2)", [10] * 8, DIFFERING, aim=(0.92, 1)),
+    Setting("2 × 10, lineups differ (0.35)", [10] * 2, replace(DIFFERING, lineup_sd=0.35), aim=None),
+    Setting("4 × 10, lineups differ (0.35)", [10] * 4, replace(DIFFERING, lineup_sd=0.35), aim=None),
+]
+
+
+def shortcuts(human: list[Marks], machine: list[Marks]) -> list[tuple[float, float]]:
+    """The gap's limits by Wilson on pooled answers and by a t-test over listeners, the machine held fixed."""
+    right = np.concatenate([marks.right for marks in human])
+    pooled = wilson(float(np.nanmean(right)), np.isfinite(right).sum())
+    each = np.nanmean(right, axis=1)
+    reach = stats.t.ppf(0.975, len(each) - 1) * each.std(ddof=1) / np.sqrt(len(each))
+    system = accuracy(machine)
+    return [
+        (system - high, system - low) for low, high in (pooled, (each.mean() - reach, each.mean() + reach))
+    ]
+
+
+def coverage(setting: Setting, studies: int) -> Floats:
+    """Of our gap, our listeners' accuracy, and the two shortcuts."""
+    rng, people = np.random.default_rng(2012), setting.population
+    gap = people.machine_accuracy - people.listener_accuracy
+    truths, covered = [gap, people.listener_accuracy, gap, gap], []
+    for _ in range(studies):
+        human, machine = simulate_marks(rng, setting.listeners, people)
+        for row in human[0].right[2:] if setting.dropouts else ():
+            row[rng.permutation(20)[: rng.integers(20)]] = np.nan
+        ours = [(e.low, e.high) for e in (gap_interval(human, machine), listeners_interval(human))]
+        limits = ours + shortcuts(human, machine)
+        covered.append([low <= truth <= high for (low, high), truth in zip(limits, truths, strict=True)])
+    return np.mean(covered, axis=0)
+
+
+def rated_lineup(rng: np.random.Generator, listeners: int) -> tuple[Floats, Floats]:
+    """Listeners' signed confidence on three levels, and a machine's scores."""
+    human, machine = simulate_evidence(rng, IN_SET, listeners, Population())
+    return np.sign(human) * np.minimum(np.ceil(abs(human) / 0.75), 3), machine[None]
+
+
+def auc_coverage(lineups: int, listeners: int, studies: int) -> float:
+    rng = np.random.default_rng(2012)
+    many = [np.concatenate(side) for side in zip(*(rated_lineup(rng, 1) for _ in range(50_000)), strict=True)]
+    truth, covered = auc(many[1], IN_SET).mean() - auc(many[0], IN_SET).mean(), 0
+    for _ in range(studies):
+        rows = []
+        for lineup in map(str, range(lineups)):
+            for kind, scores in zip((LISTENER, MACHINE), rated_lineup(rng, listeners), strict=True):
+                for (who, trial), score in np.ndenumerate(scores):
+                    name = f"{lineup}.{who}" if kind == LISTENER else MACHINE
+                    row = Answer(
+                        lineup, name, kind, str(trial), f"{lineup}.{trial}", IN_SET[trial], score > 0
+                    )
+                    rows.append(row._replace(score=score))
+        arranged = arrange(rows)
+        gap = auc_gap(arranged.listeners, arranged.machines[MACHINE], None)
+        covered += gap.low <= truth <= gap.high
+    return covered / studies
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=4000)
+    studies, missed = parser.parse_args().studies, []
+    print(
+        "| Lineups × listeners | The gap | Aim | Listeners' accuracy | Gap by pooled Wilson | Gap by t-test |"
+    )
+    print("|---|---|---|---|---|---|")
+    for setting in SETTINGS:
+        gap, *others = coverage(setting, studies)
+        aim = "none"
+        if setting.aim:
+            low, high = setting.aim
+            aim = f"{low:.0%} or more" if high == 1 else f"{low:.1%} to {high:.0%}"
+            missed += [setting.name] * (not low <= gap <= high)
+        print(
+            f"| {setting.name} | {gap:.1%} | {aim} | {' | '.join(f'{c:.1%}' for c in others)} |", flush=True
+        )
+    print(f"\n| Lineups × listeners | The AUC gap, in {studies // 4:,} studies |\n|---|---|")
+    for lineups, listeners in ((1, 11), (4, 10)):
+        print(
+            f"| {lineups} × {listeners} | {auc_coverage(lineups, listeners, studies // 4):.1%} |", flush=True
+        )
+    if missed:
+        sys.exit(f"Outside the aim: {'; '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()

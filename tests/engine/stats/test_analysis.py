@@ -1,0 +1,186 @@
+import random
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from engine.errors import InputError
+from engine.figures.catalogue import charts
+from engine.stats.analysis import Analysis
+from engine.stats.summary import observers, summary_table
+from engine.stats.verdict import scope, signed_points, verdict
+from tests.answer_tables import LISTENERS, MACHINE, listeners, machine, observer, random_study
+
+EXAMPLE = listeners(*LISTENERS) + machine("M", MACHINE)
+
+
+def summary(rows, **options):
+    return {row[:2]: row[2:] for row in summary_table(Analysis(rows, **options)).rows}
+
+
+def test_the_worked_example_comes_through_the_answers_table():
+    found = summary(EXAMPLE)
+    assert found["listeners", "in_out_accuracy"] == pytest.approx((0.6875, 0.5289, 0.8117), abs=5e-5)
+    assert found["M", "in_out_gap"] == pytest.approx((0.2625, 0.0758, 0.4127), abs=5e-5)
+
+
+def test_a_wrong_name_is_a_hit_but_not_open_set_right():
+    own = Analysis(machine("M", "1nn01110")).machines["M"]
+    names = ("in_out_accuracy", "open_set_accuracy", "hit_rate", "false_alarm_rate", "naming")
+    assert [(own[name].count, own[name].total) for name in names] == [(6, 8), (4, 8), (3, 4), (1, 4), (1, 3)]
+    assert own["naming"].value == pytest.approx(1 / 3)
+
+
+def test_always_saying_no_scores_half():
+    own = Analysis(machine("M", "0011")).machines["M"]
+    assert own["open_set_accuracy"].value == 0.5
+    assert own["naming"].why == "There are no hits to name."
+
+
+def test_a_missing_answer_is_neither_right_nor_wrong():
+    analysis = Analysis(listeners("1111", "1-10", "1110"))
+    estimate = analysis.listeners["in_out_accuracy"]
+    assert (estimate.value, estimate.count, estimate.total) == (pytest.approx(9 / 11), 9, 11)
+    assert estimate.low is not None
+    assert "Missing answers (1) count neither way." in scope(analysis)
+
+
+@pytest.mark.parametrize("patterns", [["1110"], ["1110", "11-0", "-111"]])
+def test_without_two_complete_listeners_there_are_figures_but_no_interval(patterns):
+    gap = Analysis(listeners(*patterns) + machine("M", "1111")).machines["M"]["in_out_gap"]
+    assert gap.value > 0
+    assert gap.low is None
+    assert "two listeners who answered every trial" in gap.why
+
+
+def test_lineups_have_equal_weight_and_unheard_ones_none():
+    rows = listeners(*["1111"] * 9) + listeners("1010", "1010", lineup="2")
+    for lineup, pattern in {"1": "1111", "2": "1110", "3": "0000"}.items():
+        rows += machine("M", pattern, lineup=lineup)
+    analysis = Analysis(rows)
+    assert analysis.listeners["in_out_accuracy"].value == 0.75
+    assert analysis.machines["M"]["in_out_accuracy"].value == 0.875
+    assert "1 of the 3 lineups has no answers" in scope(analysis)[0]
+
+
+def test_before_any_listener_machines_are_shown_on_every_lineup():
+    own = Analysis(machine("M", "1111") + machine("M", "0011", lineup="2")).machines["M"]
+    assert own["in_out_accuracy"].value == 0.75
+    assert own["in_out_gap"].value is None
+
+
+def test_a_partly_scored_machine_meets_the_listeners_on_its_own_trials():
+    rows = listeners("1110", "1110") + listeners("0000", "0000", lineup="2") + machine("M", "-111")
+    own = Analysis(rows).machines["M"]
+    assert own["in_out_gap"].value == pytest.approx(1 / 3)
+    assert "3 of the 8 trials" in own.why
+
+
+def test_repeating_a_speakers_trials_does_not_narrow_the_interval():
+    doubled = EXAMPLE + [row._replace(trial=f"{row.trial}b") for row in EXAMPLE]
+    for key in (("M", "in_out_gap"), ("M", "in_out_accuracy"), ("listeners", "open_set_accuracy")):
+        assert summary(doubled)[key] == summary(EXAMPLE)[key]
+
+
+def test_excluded_rows_count_only_when_asked():
+    rows = EXAMPLE + observer("cheat", "1" * 20, excluded=True)
+    assert summary(rows) == summary(EXAMPLE) | {("study", "excluded_listeners"): (1, None, None)}
+    assert summary(rows, with_excluded=True)["listeners", "in_out_accuracy"][0] == 0.75
+
+
+def test_simulated_listeners_are_never_pooled_with_real_ones():
+    fake = observer("fake", "0" * 20, simulated=True)
+    left_out = {("study", "simulated_listeners_left_out"): (1, None, None)}
+    assert summary(EXAMPLE + fake) == summary(EXAMPLE) | left_out
+    assert summary(fake)["study", "simulated"][0] == 1
+    assert Analysis(listeners("1" * 20, excluded=True) + fake).listener_count == 0
+
+
+def test_listeners_who_beat_or_equal_a_machine_are_counted():
+    own = Analysis(listeners("1111", "1110", "0111", "0000") + machine("M", "1101")).machines["M"]
+    assert [own[f"in_out_listeners_{name}"].count for name in ("ahead", "level")] == [1, 2]
+
+
+def test_data_without_names_have_no_open_set_accuracy():
+    found = summary([row._replace(named_speaker="") for row in EXAMPLE])
+    assert found["listeners", "open_set_accuracy"] == found["M", "open_set_gap"] == (None, None, None)
+
+
+def test_threshold_zero_uses_the_best_candidate_of_a_no():
+    at_zero = {"said_in_set_at_zero": [True, True, True, False], "best_speaker": ["s1.0", "x", "x", "x"]}
+    own = Analysis(machine("M", "0011", **at_zero)).machines["M"]
+    assert [own[f"{m}_accuracy_at_zero"].value for m in ("in_out", "open_set")] == [0.75, 0.5]
+    assert "not calibrated" in own["cllr"].why
+
+
+def test_the_auc_gap_agrees_with_a_naive_bootstrap():
+    analysis = Analysis(random_study(4, sizes=(8,), trials=40))
+    human, system = analysis.arranged.listeners[0].score, analysis.arranged.machines["A"][0].score
+    truth, rng = np.arange(40) < 20, np.random.default_rng(1)
+
+    def mean_auc(scores, inside, outside):
+        return np.mean((np.sign(scores[:, inside, None] - scores[:, None, outside]) + 1) / 2)
+
+    draws = []
+    for _ in range(3000):
+        trials = rng.integers(20, size=19), 20 + rng.integers(20, size=19)
+        draws.append(mean_auc(system, *trials) - mean_auc(human[rng.integers(8, size=7)], *trials))
+    gap = analysis.machines["A"]["auc_gap"]
+    assert gap.value == pytest.approx(
+        roc_auc_score(truth, system[0]) - np.mean([roc_auc_score(truth, h) for h in human])
+    )
+    assert (gap.low, gap.high) == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.02)
+
+
+def test_the_order_of_rows_changes_nothing():
+    rows = random_study(5, sizes=(3, 6), systems=("A",), missing=0.02)
+    assert summary(random.Random(0).sample(rows, len(rows))) == summary(rows)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(60))
+def test_any_scrap_of_a_study_gives_a_sound_figure_or_a_reason(seed):
+    rng = random.Random(seed)
+    sizes = [rng.randrange(5) for _ in range(rng.randint(1, 3))]
+    rows = random_study(seed, sizes, trials=rng.choice([1, 2, 4, 8]), missing=rng.choice([0, 0.2, 0.9]))
+    keep = rng.choice([1, 1, 0.8, 0.3])
+    analysis = Analysis([row for row in rows if rng.random() < keep])
+    for each in observers(analysis):
+        assert each.measures or each.why
+        for estimate in each.measures.values():
+            assert estimate.why if estimate.value is None else np.isfinite(estimate.value)
+            assert estimate.low is None or -1 <= estimate.low <= estimate.high <= 1
+    tables = [summary_table(analysis), *(c.data() for c in charts(analysis).values() if not c.why)]
+    assert all(np.isfinite(cell) for t in tables for row in t.rows for cell in row if isinstance(cell, float))
+
+
+def test_contradictory_and_repeated_rows_are_refused():
+    with pytest.raises(InputError, match="Trial 1 of lineup 1 has one test_speaker or in_set"):
+        Analysis([*EXAMPLE, EXAMPLE[0]._replace(observer="X", in_set=False)])
+    with pytest.raises(InputError, match=r"L1\.0 has more than one answer to trial 1"):
+        Analysis([*EXAMPLE, EXAMPLE[0]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "sentence"),
+    [
+        (
+            EXAMPLE,
+            "M is ahead of the listeners by 26.2 points in in/out accuracy (95% interval 7.6 to 41.3).",
+        ),
+        (listeners(*LISTENERS) + machine("M", "0" * 20), "The listeners are ahead of M by 68.8 points"),
+        (
+            listeners(*LISTENERS) + machine("M", LISTENERS[0]),
+            "The data cannot tell yet who is ahead. M is 6.2",
+        ),
+        (listeners(MACHINE) + machine("M", MACHINE), "The data cannot tell yet who is ahead. So far M and"),
+        (machine("M", MACHINE), "The data cannot tell yet"),
+    ],
+)
+def test_the_verdict_is_a_plain_sentence(rows, sentence):
+    said = verdict(Analysis(rows), "M", "in_out")
+    assert f"{said.headline} {said.detail}".startswith(sentence)
+
+
+def test_a_limit_near_zero_keeps_its_side():
+    assert [signed_points(value) for value in (0.0002, -0.123, 1e-17)] == ["+0.02", "−12.3", "0.0"]

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
+
+from engine.stats.intervals import Marks, gap_interval, listeners_interval, machine_interval, spread, wilson
+from engine.stats.simulation import Population, simulate_marks
+from tests.answer_tables import LISTENERS, MACHINE
+
+
+def marks(*patterns):
+    right = np.array([[float(mark) for mark in pattern] for pattern in patterns])
+    return [Marks(right, np.arange(len(right)), np.arange(right.shape[1]))]
+
+
+def limits(estimate):
+    return estimate.low, estimate.high
+
+
+def naive_spread(tables):
+    v_listener = v_trial = v_error = 0
+    for x in tables:
+        rows, columns = x.shape
+        v_listener += x.mean(1).var(ddof=1) / rows
+        v_trial += x.mean(0).var(ddof=1) / columns
+        residual = x - x.mean(1, keepdims=True) - x.mean(0) + x.mean()
+        v_error += (residual**2).sum() / (rows - 1) / (columns - 1) / x.size
+    v_listener, v_trial, v_error = (v / len(tables) ** 2 for v in (v_listener, v_trial, v_error))
+    v = v_trial + max(v_listener - v_error, 0)
+    d_listener, d_trial = (sum(x.shape[axis] - 1 for x in tables) for axis in (0, 1))
+    return v, max(v**2 / (v_trial**2 / d_trial + v_listener**2 / d_listener), min(d_listener, d_trial))
+
+
+def naive_gap(human, machine):
+    """The seven steps of docs/statistics.md, as they are written there."""
+    count, trials = len(human), sum(len(m) for m in machine)
+    v, df = naive_spread(human)
+    h, m = np.mean([x.mean() for x in human]), np.mean([x.mean() for x in machine])
+    n = np.clip(h * (1 - h) / v, 1, sum(x.size for x in human))
+    lh, uh = proportion_confint(h * n, n, 2 * stats.norm.sf(stats.t.ppf(0.975, df)), "wilson")
+    lm, um = proportion_confint(m * trials, trials, method="wilson")
+    pairs = list(zip(human, machine, strict=True))
+    c = sum(np.cov(y, x.mean(0))[0, 1] / len(y) for x, y in pairs) / count**2
+    vm = sum(y.var(ddof=1) / len(y) for y in machine) / count**2
+    r = np.clip(c / np.sqrt(vm * v), -1, 1) if vm else 0
+    extra = 0
+    if count > 1:
+        gaps = [y - x for x, y in pairs]
+        between = np.var([g.mean() for g in gaps], ddof=1) / count - naive_spread(gaps)[0]
+        extra = stats.t.ppf(0.975, count - 1) ** 2 * max(between, 0)
+    down, up = (
+        np.sqrt(a * a + b * b - 2 * r * a * b + extra) for a, b in ((m - lm, uh - h), (um - m, h - lh))
+    )
+    return max(m - h - down, -1), min(m - h + up, 1)
+
+
+def test_the_worked_example():
+    people = marks(*LISTENERS)
+    assert spread(people).variance == pytest.approx(0.004893, abs=5e-7)
+    assert spread(people).df == pytest.approx(17.48, abs=5e-3)
+    assert listeners_interval(people).value == 0.6875
+    assert limits(listeners_interval(people)) == pytest.approx((0.5289, 0.8117), abs=5e-5)
+    assert limits(gap_interval(people, marks(MACHINE))) == pytest.approx((0.0758, 0.4127), abs=5e-5)
+    assert limits(gap_interval(people, marks("1" * 20))) == pytest.approx((0.1091, 0.4711), abs=5e-5)
+
+
+@pytest.mark.parametrize("right", [0, 1, 10, 19, 20])
+def test_wilson_agrees_with_statsmodels(right):
+    assert wilson(right / 20, 20) == pytest.approx(proportion_confint(right, 20, method="wilson"))
+
+
+@pytest.mark.parametrize("sizes", [[11], [2], [10] * 4, [2, 5, 30]])
+def test_the_gap_agrees_with_the_steps_as_written(sizes):
+    rng = np.random.default_rng(1)
+    for _ in range(25):
+        human, machine = simulate_marks(rng, sizes, Population(machine_accuracy=0.85, lineup_sd=0.4))
+        expected = naive_gap([m.right for m in human], [m.right[0] for m in machine])
+        assert limits(gap_interval(human, machine)) == pytest.approx(expected)
+
+
+def test_perfect_observers_still_leave_doubt():
+    perfect = marks(*["1" * 20] * 3)
+    assert listeners_interval(perfect).high == 1
+    assert 0.4 < listeners_interval(perfect).low < 0.85
+    gap = gap_interval(perfect, marks("1" * 20))
+    assert gap.low < gap.value == 0 < gap.high
+
+
+def test_reshuffled_speakers_add_no_certainty():
+    people, system = marks(*LISTENERS)[0], marks(MACHINE)[0]
+    again = [replace(people, observers=people.observers + 4 * n) for n in range(4)]
+    fresh = [replace(each, speakers=each.speakers + 20 * n) for n, each in enumerate(again)]
+    fresh_system = [replace(system, speakers=each.speakers) for each in fresh]
+    once = np.ptp(limits(gap_interval([people], [system])))
+    assert machine_interval([system] * 4).low == pytest.approx(machine_interval([system]).low)
+    assert np.ptp(limits(gap_interval(again, [system] * 4))) == pytest.approx(once, rel=0.03)
+    assert np.ptp(limits(gap_interval(fresh, fresh_system))) < 0.55 * once
+
+
+def test_a_listener_in_two_lineups_counts_once():
+    people = marks("1" * 19 + "0", "1" * 10 + "0" * 10, "10" * 10, "0" + "1" * 19)[0]
+    same = [people, replace(people, speakers=people.speakers + 20)]
+    others = [people, replace(same[1], observers=people.observers + 4)]
+    assert spread(same).variance > 1.4 * spread(others).variance
+
+
+def test_coverage_holds_when_listeners_stop_early():
+    rng, covered = np.random.default_rng(2), 0
+    for _ in range(600):
+        human, machine = simulate_marks(rng, [11], Population())
+        for row in human[0].right[2:]:
+            row[rng.permutation(20)[: rng.integers(20)]] = np.nan
+        gap = gap_interval(human, machine)
+        covered += gap.low <= 0 <= gap.high
+    assert 0.93 < covered / 600 < 0.985
+
+
+def test_the_simulation_has_the_stated_accuracies():
+    population = Population(listener_accuracy=0.65, machine_accuracy=0.9, lineup_sd=0.3)
+    human, machine = simulate_marks(np.random.default_rng(3), [5] * 2000, population)
+    assert np.mean([m.right for m in human]) == pytest.approx(0.65, abs=0.008)
+    assert np.mean([m.right for m in machine]) == pytest.approx(0.9, abs=0.008)
