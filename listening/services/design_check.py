@@ -9,7 +9,7 @@ from typing import Literal
 
 from engine.errors import InputError
 from engine.lineups.design import across
-from listening.models import Clip, Job, Pool, PoolMember, Recording, Study
+from listening.models import Clip, Job, Pool, PoolMember, Recording, Study, System
 from listening.services import drawing, recruitment, systems
 
 Clips = dict[PoolMember, list[Clip]]
@@ -67,6 +67,13 @@ def _readiness(study: Study) -> Iterator[Finding]:
             "No system is declared as the primary one.",
             "Mark one as primary, before there are results to choose by.",
         )
+    for system in study.systems.filter(kind=System.OUTSIDE, threshold=None):
+        yield Finding(
+            "stale_scores",
+            "error",
+            f"The clips have changed since {system} scored them.",
+            "Upload its scores again, or remove it.",
+        )
     if failed := study.jobs.filter(state=Job.State.FAILED).exclude(kind="build_study").first():
         unscored = study.systems.filter(primary=True, threshold=None).exists()
         yield Finding(
@@ -84,7 +91,7 @@ def _pretrained(study: Study) -> Iterator[Finding]:
         known_as += " VoxCeleb"
     for system in study.systems.all():
         for name in systems.training_corpora(system):
-            if _letters(name) and _letters(name) in _letters(known_as):
+            if _mentions(known_as, name) or _mentions(name, corpus.name):
                 yield Finding(
                     "pretrained_overlap",
                     "accepted" if study.accept_pretrained_overlap else "error",
@@ -261,9 +268,10 @@ def _shares(counts: Counter[str]) -> dict[str, Fraction]:
     return {sex: Fraction(count, counts.total()) for sex, count in counts.items()}
 
 
-def _letters(text: str) -> str:
-    """So that "VoxCeleb2" and "vox_celeb" meet."""
-    return re.sub(r"[\W\d_]", "", text.casefold())
+def _mentions(text: str, name: str) -> bool:
+    """By letters alone, so that "VoxCeleb2" and "vox_celeb" meet."""
+    text, name = (re.sub(r"[\W\d_]", "", each.casefold()) for each in (text, name))
+    return len(name) >= 3 and name in text
 
 
 def _names(members: Iterable[PoolMember], most: int = 4) -> str:

@@ -61,6 +61,8 @@ def request_build(study: Study, rejected_clips: Sequence[int] = ()) -> Job:
 def open_study(study: Study) -> Study:
     """Freezes a draft that passes the design check, or lets listeners into a closed study again."""
     study = locked(study)
+    if study.simulated:
+        raise InputError("A dry run never takes real listeners.")
     if not study.frozen:
         if errors := [finding for finding in design_check.check(study) if finding.blocks]:
             raise InputError(
