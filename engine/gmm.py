@@ -4,7 +4,7 @@ A log-density is linear in [x, x², 1], so one float32 matrix product gives ever
 second gives every sufficient statistic. Frames go through in blocks that fit the processor's cache.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Frames = NDArray[np.float32]  # [frames, features]
-Terms = Sequence[NDArray[np.float32]]  # blocks of [2 × features + 1, frames]
+Terms = Sequence[NDArray[np.float32]]  # blocks of [terms, frames]
 Floats = NDArray[np.float64]
 
-BLOCK_FRAMES = 1024
+BLOCK_FRAMES = 2048
 VARIANCE_FLOOR = 0.01  # of the training frames' variance
 SMALLEST_VARIANCE = 1e-3
 SMALLEST_LOG = np.float32(-60)  # below this, exp() makes denormal numbers, which are slow
@@ -31,12 +31,20 @@ class Mixture:
 
     @cached_property
     def coefficients(self) -> NDArray[np.float32]:
-        """[components, 2 × features + 1]: times [x, x², 1], each weighted log-density."""
-        precisions = 1 / self.variances
-        linear = self.means * precisions
+        """[components, terms]: times [x, x², 1], each weighted log-density."""
+        count, width = self.means.shape
+        linear = self.means / self.variances
         spread = (np.log(2 * np.pi * self.variances) + self.means * linear).sum(axis=1)
-        constant = np.log(self.weights) - spread / 2
-        return np.concatenate([linear, precisions / -2, constant[:, None]], axis=1, dtype=np.float32)
+        result = np.zeros((count, _term_count(width)), dtype=np.float32)
+        result[:, :width] = linear
+        result[:, width : 2 * width] = -0.5 / self.variances
+        result[:, -1] = np.log(self.weights) - spread / 2
+        return result
+
+
+def _term_count(features: int) -> int:
+    """BLAS kernels work four rows at a time, and 40 rows take a third less time than 39."""
+    return (2 * features + 4) // 4 * 4
 
 
 def expand(frames: Frames) -> Terms:
@@ -45,31 +53,32 @@ def expand(frames: Frames) -> Terms:
     blocks = []
     for start in range(0, len(frames), BLOCK_FRAMES):
         part = frames[start : start + BLOCK_FRAMES]
-        block = np.empty((2 * width + 1, len(part)), dtype=np.float32)
+        block = np.empty((_term_count(width), len(part)), dtype=np.float32)
         block[:width] = part.T
-        np.square(block[:width], out=block[width:-1])
-        block[-1] = 1
+        np.square(block[:width], out=block[width : 2 * width])
+        block[2 * width :] = 1
         blocks.append(block)
     return blocks
 
 
-def _densities(mixture: Mixture, terms: Terms) -> Iterator[tuple[Frames, Frames, Frames]]:
-    """For each block: densities over each frame's largest, their sums, and the log of that largest."""
-    for block in terms:
-        densities = mixture.coefficients @ block
-        peak = densities.max(axis=0)
-        densities -= peak
-        densities.clip(SMALLEST_LOG, 0, out=densities)
-        np.exp(densities, out=densities)
-        yield densities, densities.sum(axis=0), peak
+def _densities(mixture: Mixture, block: Frames) -> tuple[Frames, Frames, Frames]:
+    """Weighted densities over each frame's largest, their sums, and the log of that largest."""
+    densities = mixture.coefficients @ block
+    peak = np.maximum.reduce(densities)
+    densities -= peak
+    densities.clip(SMALLEST_LOG, 0, out=densities)
+    np.exp(densities, out=densities)
+    return densities, np.add.reduce(densities), peak
 
 
 def log_likelihood(mixture: Mixture, terms: Terms) -> float:
     """The mean log-likelihood of a frame."""
-    total = sum(
-        float((np.log(sums) + peak).sum(dtype=np.float64)) for _, sums, peak in _densities(mixture, terms)
-    )
-    return total / sum(block.shape[1] for block in terms)
+    total, count = 0.0, 0
+    for block in terms:
+        _, sums, peak = _densities(mixture, block)
+        total += float(np.add.reduce(np.log(sums) + peak, dtype=np.float64))
+        count += len(peak)
+    return total / count
 
 
 def likeliest_components(mixture: Mixture, frames: Frames) -> NDArray[np.intp]:
@@ -79,11 +88,12 @@ def likeliest_components(mixture: Mixture, frames: Frames) -> NDArray[np.intp]:
 def statistics(mixture: Mixture, terms: Terms) -> tuple[Floats, Floats, Floats]:
     """Each component's share of the frames, and its posterior-weighted sums of x and of x²."""
     totals = np.zeros(mixture.coefficients.shape)
-    for block, (densities, sums, _) in zip(terms, _densities(mixture, terms), strict=True):
+    for block in terms:
+        densities, sums, _ = _densities(mixture, block)
         densities *= 1 / sums
         totals += densities @ block.T
     width = mixture.means.shape[1]
-    return totals[:, -1], totals[:, :width], totals[:, width:-1]
+    return totals[:, -1], totals[:, :width], totals[:, width : 2 * width]
 
 
 def refine(start: Mixture, frames: Frames, iterations: int, floor: float = VARIANCE_FLOOR) -> Mixture:

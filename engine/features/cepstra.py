@@ -45,8 +45,12 @@ def windows(samples: Samples, rate: int, window_ms: int) -> Frames:
 
 
 def emphasise(samples: Samples, factor: float) -> Samples:
-    result = samples.copy()
-    result[1:] -= np.float32(factor) * samples[:-1]
+    """The filter 1 - factor / z. The first sample is taken to have been there before."""
+    result = np.empty_like(samples)
+    result[0] = samples[0]
+    result[1:] = samples[:-1]
+    result *= np.float32(-factor)
+    result += samples
     return result
 
 

@@ -33,7 +33,8 @@ class FrontEnd:
         if self.by_formants:
             voiced = formant_frames(samples, band.rate, self.window_ms, speech)
             speech = voiced if voiced.sum() >= FEWEST_FRAMES else speech
-        emphasised = emphasise(samples - samples.mean(), self.pre_emphasis)
+        emphasised = emphasise(samples, self.pre_emphasis)
+        emphasised -= emphasised.mean()
         static = cepstra(windows(emphasised, band.rate, self.window_ms), band)
         energy = np.log(power + np.float32(SMALLEST_POWER))[:, None]
         columns = [np.hstack([static, energy]) if self.energy else static]

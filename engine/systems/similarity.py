@@ -5,6 +5,7 @@ to each of them. A candidate is thus read once, however many speakers are enroll
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +23,7 @@ PS_RELEVANCE = 4.0
 KL_GAUSSIANS = 16
 KL_ITERATIONS = 3
 KL_VARIANCE_FLOOR = 0.1  # 16 Gaussians on 5 s would otherwise shrink onto single frames
-BLOCK_FRAMES = 256
-BLOCK_ROWS = 1024
+BLOCK_DISTANCES = 2**17  # half a megabyte, to stay in the processor's cache
 
 
 def probability_scores(workspace: Workspace, front_end: str, enrolled: Sequence[Frames]) -> Measure:
@@ -82,14 +82,19 @@ def _as_columns(frames: Frames) -> Frames:
 
 
 def _nearest_frame_distance(rows: Frames, columns: Frames) -> float:
-    row_nearest = np.empty(len(rows), dtype=np.float32)
-    column_nearest = np.full(columns.shape[1], np.inf, dtype=np.float32)
-    step = max(BLOCK_FRAMES * 512 // columns.shape[1], 16)
+    step = max(BLOCK_DISTANCES // columns.shape[1], 16)
+    by_row, by_column = [], []
     for start in range(0, len(rows), step):
-        squares = rows[start : start + step] @ columns
-        squares.min(axis=1, out=row_nearest[start : start + step])
-        np.minimum(column_nearest, squares.min(axis=0), out=column_nearest)
-    return sum(float(np.sqrt(np.maximum(nearest, 0)).mean()) for nearest in (row_nearest, column_nearest))
+        # Positive floats sort as their bits do, and the least of integers is quicker to find.
+        squares = (rows[start : start + step] @ columns).view(np.int32)
+        by_row.append(np.minimum.reduce(squares, axis=1))
+        by_column.append(np.minimum.reduce(squares, axis=0))
+    return _mean_root(np.concatenate(by_row)) + _mean_root(reduce(np.minimum, by_column))
+
+
+def _mean_root(bits: NDArray[np.int32]) -> float:
+    """Rounding can leave the square of no distance just below zero."""
+    return float(np.add.reduce(np.sqrt(np.maximum(bits, 0).view(np.float32)))) / len(bits)
 
 
 def cepstral_distances(workspace: Workspace, front_end: str, enrolled: Sequence[Frames]) -> Measure:
