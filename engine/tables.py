@@ -11,11 +11,11 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from engine import workbooks
 from engine.errors import InputError
@@ -24,16 +24,18 @@ MAX_BYTES = 100_000_000
 MAX_ROWS = 1_000_000
 HEADER_WITHIN_ROWS = 50
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# Windows's encodings for other scripts, read as the Western one, come out as runs of accented letters.
+OTHER_SCRIPT = re.compile("[\x80-\xff]{4}")
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+MORE_CELLS = "there are more cells than columns."
 
 Rows = Iterator[tuple[int, list[str]]]
 
 
-class MissingColumns(InputError):
-    """The file is not the kind of table that was asked for."""
+class RowError(InputError):
+    """The file has the columns that were asked for, and a fault in or below them."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Table:
     columns: dict[str, list[str]]
     unused: list[str]
     separator: str
+    # The first row, for each column, in which an unquoted decimal comma may have made two cells of one.
+    split_numbers: dict[str, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -57,7 +61,7 @@ class Table:
 
     def error(self, row: int, problem: str) -> InputError:
         """An error to raise about a row, counted from 0, that names the file and the line."""
-        return InputError(f"{self.name}, line {self.lines[row]}: {problem}")
+        return RowError(f"{self.name}, line {self.lines[row]}: {problem}")
 
     def paths(self, column: str) -> list[str]:
         """The column with forward slashes, so that a table written on Windows works anywhere."""
@@ -73,6 +77,8 @@ class Table:
 
     def numbers(self, column: str) -> list[float]:
         """The column as finite numbers, with decimal points or decimal commas. Empty cells are NaN."""
+        if column in self.split_numbers:
+            raise self.error(self.split_numbers[column], f"{MORE_CELLS} Does {column} hold a decimal comma?")
         cells = [cell.replace("−", "-") for cell in self[column]]
         values = []
         for row, cell in enumerate(cells):
@@ -101,18 +107,25 @@ def read_table(
     Names are given in lower case with underscores; "Test Clip" in a file matches `test_clip`.
     """
     name, data = _load(source)
-    readings = _readings(name, data)
+    found: list[Table] = []
     nearest: list[str] = []
-    for separator, rows in readings:
+    for separator, rows in _readings(name, data):
         for _, cells in itertools.islice(rows, HEADER_WITHIN_ROWS):
             header = [_column_name(cell) for cell in cells]
             if set(required) <= set(header):
-                return _collect(name, separator, header, rows, required, optional)
+                found.append(_collect(name, separator, header, rows, required, optional))
+                break
             nearest = max(nearest, header, key=lambda names: (len(set(required) & set(names)), len(names)))
+        if found and separator:
+            break
+    if len(found) > 1:
+        raise RowError(f"{name} has several sheets with these columns. Join them, or keep only one.")
+    if found:
+        return found[0]
     if not nearest:
-        raise MissingColumns(f"{name} is empty.")
+        raise InputError(f"{name} is empty.")
     missing = ", ".join(column for column in required if column not in nearest)
-    raise MissingColumns(
+    raise InputError(
         f"{name} has no column named {missing}. It needs a header row with {', '.join(required)}; "
         f"the nearest row holds: {', '.join(nearest)[:200]}"
     )
@@ -124,10 +137,13 @@ def read_text(path: Path) -> str:
 
 
 def _to_text(name: str, data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
-    if match is None or "\0" in str(match):
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or (
+        not (decoded.original_encoding or "utf").startswith("utf") and OTHER_SCRIPT.search(text)
+    ):
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV in UTF-8, or as .xlsx.")
-    return str(match)
+    return text
 
 
 def _load(source: str | os.PathLike[str] | IO[bytes]) -> tuple[str, bytes]:
@@ -163,7 +179,7 @@ def _split(name: str, text: str, separator: str) -> Rows:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{name}, line {line}: {error}. Is a quotation mark left open?") from error
+        raise RowError(f"{name}, line {line}: {error}. Is a quotation mark left open?") from error
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:
@@ -188,10 +204,12 @@ def _collect(
     places = {column: header.index(column) for column in (*required, *optional) if column in header}
     for column in places:
         if header.count(column) > 1:
-            raise InputError(f"{name} has two columns named {column}. Remove or rename one.")
+            raise RowError(f"{name} has two columns named {column}. Remove or rename one.")
     unused = [column for column in header if column and column not in places]
     table = Table(name, [], {column: [] for column in places}, unused, separator)
+    named = max(place for place, column in enumerate(header, 1) if column)
     for line, cells in rows:
+        overlong = len(cells) > len(header) or any(cells[named:])
         cells += [""] * (len(header) - len(cells))
         if all(cells[places[column]][:1].lower() == column[0] for column in required) and all(
             _column_name(cells[place]) == column for column, place in places.items()
@@ -199,18 +217,29 @@ def _collect(
             continue  # The header again, where two files were joined.
         table.lines.append(line)
         if len(table) > MAX_ROWS:
-            raise InputError(f"{name} has more than {MAX_ROWS:,} rows, the limit for a table.")
+            raise RowError(f"{name} has more than {MAX_ROWS:,} rows, the limit for a table.")
         if separator and any(cells[len(header) :]):
-            raise table.error(
-                -1,
-                f"there are more cells than columns. Put quotes round a cell that holds “{separator}”.",
-            )
+            raise table.error(-1, f"{MORE_CELLS} Put quotes round a cell that holds “{separator}”.")
+        if separator and _swallowed_rows(cells, separator, named):
+            raise table.error(-1, "a cell runs on over the rows below. Is a quotation mark left open?")
         for column, place in places.items():
             if not cells[place] and column in required:
                 raise table.error(-1, f"{column} is empty.")
             if "\n" in cells[place]:
-                raise table.error(-1, f"{column} runs over several lines. Is a quotation mark left open?")
+                raise table.error(-1, f"{column} has a line break in it. Is a quotation mark left open?")
+            if (
+                overlong
+                and separator == ","
+                and re.fullmatch(r"-?\d+,\d+", ",".join(cells[place : place + 2]))
+            ):
+                table.split_numbers.setdefault(column, len(table) - 1)
             table.columns[column].append(cells[place])
     if not table:
         raise InputError(f"{name} has a header, but no rows below it.")
     return table
+
+
+def _swallowed_rows(cells: list[str], separator: str, width: int) -> bool:
+    """A remark may have several lines, but not lines that look like rows."""
+    continued = (line for cell in cells if "\n" in cell for line in cell.split("\n")[1:])
+    return any(line.count(separator) >= width - 1 for line in continued)

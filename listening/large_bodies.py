@@ -1,7 +1,7 @@
 """Only experimenters may send large requests.
 
-waitress writes a whole body to disk before Django sees the request, so the server must decide from the headers
-alone. Experimenters therefore carry a signed cookie that it can check without the database.
+waitress writes a whole body to disk before Django sees the request, so the server must decide from the
+headers alone. Experimenters therefore carry a signed cookie that it can check without the database.
 """
 
 import copy

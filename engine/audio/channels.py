@@ -1,5 +1,7 @@
 """Which channel holds the speaker. Channels are never mixed: a call has one person on each."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,11 +33,13 @@ def named(channel: int, count: int) -> int:
     return channel - 1
 
 
-def only(power: NDArray[np.float32]) -> int:
+def only(blocks: Iterable[NDArray[np.float32]], count: int, rate: int) -> int:
     """The index of the loudest channel, provided that the others repeat it or are unused."""
-    count = power.shape[1]
+    if count == 1:
+        return 0
+    power = np.concatenate([powers(block, rate) for block in blocks])
     steps = len(power) // FRAMES_COMPARED
-    if count == 1 or steps < 2:
+    if steps < 2:
         return 0
     envelopes = np.sqrt(power[: steps * FRAMES_COMPARED].reshape(steps, -1, count).mean(axis=1))
     levels = np.percentile(envelopes, 99, axis=0)

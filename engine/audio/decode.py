@@ -26,7 +26,10 @@ MAX_CHANNELS = 32
 BLOCK_SAMPLES = 2**20
 
 # How libsndfile's log tells that the header promises more sound than the file holds.
-SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
+SHORT_CHUNK = re.compile(
+    r"^\s*(?:RIFF|FORM|data|SSND|riff|Riff size|Data Size) *: (\d+) \(should be (\d+)\)", re.MULTILINE
+)
+MISCOUNT_BYTES = 64  # Some programs count the header in by mistake.
 # Programs that write to a pipe cannot know the length, and put a number near 2**31 or 2**32.
 UNKNOWN_LENGTHS = (range(0x7F000000, 0x80001000), range(0xFFFF0000, 2**32))
 
@@ -37,10 +40,8 @@ def read(path: str | os.PathLike[str], channel: int | None = None) -> tuple[Samp
         with opened(Path(path)) as sound:
             parts = list(blocks(sound, 0, sound.frames))
             rate = sound.samplerate
-        if channel is None:
-            index = channels.only(np.concatenate([channels.powers(part, rate) for part in parts]))
-        else:
-            index = channels.named(channel, parts[0].shape[1])
+        count = parts[0].shape[1]
+        index = channels.only(parts, count, rate) if channel is None else channels.named(channel, count)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return np.concatenate([part[:, index] for part in parts]), rate
@@ -90,7 +91,9 @@ def blocks(sound: soundfile.SoundFile, start: int, stop: int) -> Iterator[NDArra
 def _check(sound: soundfile.SoundFile) -> None:
     log = sound.extra_info
     for promised, held in SHORT_CHUNK.findall(log):
-        if int(promised) > int(held) + 1 and not any(int(promised) in span for span in UNKNOWN_LENGTHS):
+        if int(promised) > int(held) + MISCOUNT_BYTES and not any(
+            int(promised) in span for span in UNKNOWN_LENGTHS
+        ):
             raise InputError(transcode.CUT_SHORT)
     if sound.format == "OGG" and re.search("lacks an end-of-stream|Junk after the last page", log):
         raise InputError(transcode.CUT_SHORT)

@@ -66,7 +66,7 @@ def _is_compressed_sphere(file: IO[bytes]) -> bool:
         return False
     if max(size, header.sample_count * header.channel_count) > MAX_SHORTEN_SAMPLES:
         raise InputError(
-            f"Holds more than {MAX_SHORTEN_SAMPLES:,} samples, the limit for shorten. Convert it with sph2pipe."
+            f"Has over {MAX_SHORTEN_SAMPLES:,} samples, the limit for shorten. Convert it with sph2pipe."
         )
     return True
 

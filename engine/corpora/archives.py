@@ -1,5 +1,6 @@
 """ZIP and tar archives, unpacked within limits. Only plain files are made, and only inside the folder."""
 
+import gzip
 import lzma
 import os
 import shutil
@@ -24,7 +25,15 @@ MAX_RATIO, RATIO_ALLOWANCE = 100, 500 * 10**6
 MAX_DEPTH, MAX_NAME_BYTES = 30, 255
 SPARE_DISK_BYTES = 200 * 10**6
 
-DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+DAMAGE = (
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    UnicodeError,
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ def _extract(member: Member, path: Path) -> str:
     try:
         with target, member.open() as source:  # type: ignore[union-attr]
             shutil.copyfileobj(source, target)
-    except (zipfile.BadZipFile, zlib.error):  # In a ZIP, the files after it are still good.
+    except (zipfile.BadZipFile, zlib.error):  # In a ZIP, the other files are still good.
         path.unlink()
         return "Damaged in the archive."
     return ""
@@ -137,6 +146,10 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[Member]:
             check_count(folders := folders + 1)
         else:
             yield Member(info.name, info.size, partial(archive.extractfile, info) if info.isfile() else None)
+    # tarfile takes a broken header for the end, and stops before the checksum of the compression.
+    padding = archive.fileobj.read(2**24)  # type: ignore[union-attr]
+    if not padding or padding.strip(b"\0"):
+        raise tarfile.ReadError("it has no proper end")
 
 
 def _within_limits(members: Iterator[Member], packed_bytes: int) -> Iterator[Member]:

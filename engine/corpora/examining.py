@@ -115,11 +115,8 @@ def _refusal(entry: Entry, error: Exception) -> LeftOut:
 
 
 def _only_channel(sound: soundfile.SoundFile) -> int | channels.SeveralSpeakers:
-    if sound.channels == 1:
-        return 0
-    powers = [channels.powers(block, sound.samplerate) for block in decode.blocks(sound, 0, sound.frames)]
     try:
-        return channels.only(np.concatenate(powers))
+        return channels.only(decode.blocks(sound, 0, sound.frames), sound.channels, sound.samplerate)
     except channels.SeveralSpeakers as error:
         return error
 

@@ -9,7 +9,7 @@ from engine.corpora import archives, folders, kaldi, manifest, overlaps
 from engine.corpora.listing import Listing, Reason, check_count
 from engine.corpora.tree import Tree
 from engine.errors import InputError
-from engine.tables import MissingColumns, read_text
+from engine.tables import RowError, read_text
 
 # Sound that cannot be read is still reported, file by file.
 AUDIO_SUFFIXES = decode.SUFFIXES | {".amr", ".wma", ".dss", ".ds2", ".shn", ".raw", ".pcm"}
@@ -77,8 +77,9 @@ def _from_manifest(tree: Tree, audio: list[Path], notes: list[str]) -> Listing |
     for path in tables:
         try:
             found[tree.name(path)] = manifest.read(path, tree)
-        except MissingColumns as error:
-            if named:
+        except InputError as error:
+            # A fault in a row shows that the table was meant as a manifest.
+            if named or isinstance(error, RowError):
                 raise
             notes.append(f"Not used as a manifest: {error}")
     if len(found) > 1:

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from engine.corpora.listing import SEXES, Entry, LeftOut, Listing, check_count
+from engine.corpora.listing import MAX_FILES, SEXES, Entry, LeftOut, Listing
 from engine.corpora.tree import Tree
 from engine.tables import Table, read_table
 
@@ -15,7 +15,8 @@ YES_NO = dict.fromkeys(["yes", "true", "1"], True) | dict.fromkeys(["no", "false
 
 def read(path: Path, tree: Tree) -> Listing:
     table = read_table(path, ["path", "speaker"], OPTIONAL)
-    check_count(len(table))
+    if len(table) > MAX_FILES:
+        raise table.error(MAX_FILES, f"this is past {MAX_FILES:,} rows, the limit for one import.")
     listing = Listing(f"manifest ({table.name})", sexes=_sexes(table), synthetic=_synthetic(table))
     if table.unused:
         listing.notes.append(f"These columns of {table.name} were not used: {', '.join(table.unused)}.")

@@ -25,7 +25,7 @@ RETRY_WITHIN = timedelta(days=7)
 def check(upload: UploadedFile) -> None:
     if (upload.size or 0) > MAX_UPLOAD_BYTES:
         raise InputError(
-            f"An upload may hold up to {MAX_UPLOAD_BYTES // 10**9} GB. Upload it in parts, under the same name."
+            f"An upload may hold up to {MAX_UPLOAD_BYTES // 10**9} GB. Upload it in parts, under one name."
         )
     if PurePosixPath(upload.name or "").suffix.lower() in (*manifest.SUFFIXES, ".txt", ".scp"):
         raise InputError(

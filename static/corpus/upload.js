@@ -20,7 +20,7 @@ function setBusy(busy) {
 file.addEventListener("change", () => {
   const [chosen] = file.files;
   const limit = Number(file.dataset.maxBytes);
-  const tooLarge = `An upload may hold up to ${limit / 1e9} GB. Upload it in parts, under the same name.`;
+  const tooLarge = `An upload may hold up to ${limit / 1e9} GB. Upload it in parts, under one name.`;
   file.setCustomValidity(chosen?.size > limit ? tooLarge : "");
   if (chosen && file.reportValidity()) name.value ||= chosen.name.replace(/(\.tar)?\.\w+$/i, "");
 });
