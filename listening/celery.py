@@ -3,9 +3,11 @@
 from celery import Celery
 from django.conf import settings
 
-app = Celery("earwitness", broker=settings.BROKER_URL, fixups=[])
+app = Celery("earwitness", broker=settings.REDIS_URL or "memory://", fixups=[])
 app.conf.update(
     task_ignore_result=True,
+    # An id means something in one database only, and installations may share a Redis.
+    task_default_queue=f"earwitness.{settings.DATABASES['default']['NAME']}",
     # With these two, a busy worker holds no message that an idle one could take.
     task_acks_late=True,
     worker_prefetch_multiplier=1,
@@ -13,7 +15,7 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5}
-    | ({"polling_interval": 0.05} if settings.BROKER_URL == "memory://" else {}),
+    | ({} if settings.REDIS_URL else {"polling_interval": 0.02}),
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,

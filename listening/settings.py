@@ -1,22 +1,38 @@
 """All settings come from the environment; docs/deployment.md lists them."""
 
-import os
 from pathlib import Path
 from typing import Any
 
-import dj_database_url
+from django.http.request import split_domain_port
 from django.utils.functional import lazy
 
-from listening import secret_key
+from listening import environment, secret_key
+from listening.environment import read
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel holds templates and static files inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
-HOME = Path(os.environ.get("EARWITNESS_HOME") or "~/.earwitness").expanduser().resolve()
+HOME = read("EARWITNESS_HOME", environment.folder, "a folder") or environment.folder("~/.earwitness")
 
-SECRET_KEY = os.environ.get("EARWITNESS_SECRET_KEY") or lazy(secret_key.read_or_create, str)(HOME)
-DEBUG = os.environ.get("EARWITNESS_DEBUG") == "1"
+SECRET_KEY = (
+    read("EARWITNESS_SECRET_KEY", environment.secret, "at least 50 random characters")
+    or lazy(secret_key.read_or_create, str)(HOME)  # lazy, so that commands on files need no data folder
+)
+DEBUG = read("EARWITNESS_DEBUG", environment.switch, "1 or 0") or False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+
+SITE_URL = read("EARWITNESS_URL", environment.site_url, "an address like https://listen.example.org")
+PROXY = read("EARWITNESS_PROXY", environment.proxy_address, "an IP address, or *") or "127.0.0.1"
+if SITE_URL:
+    if DEBUG:
+        raise SystemExit("Error: EARWITNESS_DEBUG shows secrets, so it cannot be set with EARWITNESS_URL.")
+    ALLOWED_HOSTS.append(split_domain_port(SITE_URL.netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [SITE_URL.geturl()]
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = SITE_URL.netloc
+    SECURE_REDIRECT_EXEMPT = ["^health/$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "listening",
@@ -29,12 +45,13 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "listening.middleware.content_security_policy",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "listening.large_bodies.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -57,27 +74,33 @@ TEMPLATES = [
     }
 ]
 
+LOCK_WAIT_SECONDS = 20  # then a write fails, and a listener's page tries again
 DATABASES: dict[str, Any]
-if os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": dj_database_url.config(conn_max_age=None, conn_health_checks=True)}
+if _server := read("DATABASE_URL", environment.postgresql, "like postgresql://user:password@host:5432/name"):
+    _server["OPTIONS"] = {
+        "connect_timeout": 5,
+        # A host that hangs in a transaction must not hold its locks for ever.
+        "options": f"-c lock_timeout={LOCK_WAIT_SECONDS}s -c idle_in_transaction_session_timeout=5min",
+    } | _server.get("OPTIONS", {})
+    DATABASES = {"default": _server}
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "listening.sqlite",
             "NAME": HOME / "earwitness.sqlite3",
             "CONN_MAX_AGE": None,
             "OPTIONS": {
                 # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
                 "transaction_mode": "IMMEDIATE",
-                "timeout": 20,
+                "timeout": LOCK_WAIT_SECONDS,
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             },
         }
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-BROKER_URL = os.environ.get("REDIS_URL") or "memory://"
-JOB_LEASE_SECONDS = float(os.environ.get("EARWITNESS_JOB_LEASE_SECONDS") or 30)
+REDIS_URL = read("REDIS_URL", environment.redis_url, "like redis://host:6379/0")
+JOB_LEASE_SECONDS = read("EARWITNESS_JOB_LEASE_SECONDS", environment.lease_seconds, "from 2 to 3600") or 30
 
 MEDIA_ROOT = HOME / "files"
 STORAGES = {
@@ -87,8 +110,10 @@ STORAGES = {
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
+WHITENOISE_MAX_AGE = 0  # browsers ask each time, so an upgrade never meets an old script
 
 LANGUAGE_CODE = "en"
+LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 USE_TZ = True
 
@@ -100,7 +125,11 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"discreet": {"()": "listening.logs.Discreet"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},  # its own handlers would print whole paths
+        "waitress.queue": {"level": "ERROR"},  # it warns of every request that waits for a thread
+    },
 }

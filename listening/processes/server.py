@@ -1,16 +1,26 @@
 """The web server, and what `serve` and `demo` do around it."""
 
 import errno
+import ipaddress
 import signal
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
+import psutil
 import waitress
-from django.core.management import call_command
+from django.conf import settings
 
 from engine.errors import InputError
+from listening import large_bodies
 from listening.processes.supervisor import supervised_worker
+from listening.services import schema
+
+THREADS = 8
+CONNECTIONS = 4000  # a browser opens up to six
+SPARE_FILES = 100
 
 
 @contextmanager
@@ -27,29 +37,83 @@ def started(host: str, port: int, *, worker: bool) -> Iterator[socket.socket]:
     """Takes the port, migrates, and keeps a worker running if asked."""
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
-        call_command("migrate", verbosity=0)
+        schema.migrate()
         if worker:
             stack.enter_context(supervised_worker())
         yield listener
 
 
+def is_open_to_network(listener: socket.socket) -> bool:
+    """Whether other computers reach it directly, over plain HTTP."""
+    return not (settings.SITE_URL or ipaddress.ip_address(listener.getsockname()[0]).is_loopback)
+
+
 def address(listener: socket.socket) -> str:
+    """Where a browser finds the server."""
+    if settings.SITE_URL:
+        return settings.SITE_URL.geturl()
     host, port = listener.getsockname()[:2]
-    return f"http://{host}:{port}"
+    if ipaddress.ip_address(host).is_unspecified:
+        host = _network_address()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def serve(listener: socket.socket) -> None:
     from listening.wsgi import application
 
-    # The default limit of 100 connections times out half of 200 listeners.
-    waitress.serve(application, sockets=[listener], threads=8, connection_limit=2000, asyncore_use_poll=True)
+    if is_open_to_network(listener):
+        settings.ALLOWED_HOSTS = ["*"]  # a lab knows the machine by any name, and no link is ever mailed
+    proxy: dict[str, Any] = {}
+    if settings.SITE_URL:
+        proxy = {
+            "trusted_proxy": settings.PROXY,
+            "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
+        }
+    server = waitress.create_server(
+        application,
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=_most_connections(),
+        asyncore_use_poll=True,
+        channel_timeout=30,
+        cleanup_interval=5,
+        max_request_header_size=64 * 1024,
+        ident="",
+        **proxy,
+    )
+    server.channel_class = large_bodies.Channel
+    server.run()
+
+
+def _most_connections() -> int:
+    if sys.platform == "win32":
+        return 500  # select() there takes 512 sockets
+    import resource
+
+    # The usual limits on open files, 256 on macOS and 1,024 on Linux, are too few for a busy study.
+    files, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = CONNECTIONS + SPARE_FILES
+    allowed = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, allowed), ceiling))
+    return allowed - SPARE_FILES
+
+
+def _network_address() -> str:
+    running = {name for name, state in psutil.net_if_stats().items() if state.isup}
+    found = [
+        ipaddress.ip_address(each.address)
+        for name, addresses in psutil.net_if_addrs().items()
+        for each in addresses
+        if name in running and each.family == socket.AF_INET
+    ]
+    return next((str(each) for each in found if not (each.is_loopback or each.is_link_local)), "127.0.0.1")
 
 
 def _bind(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise InputError(f"A port is a number up to 65535, not {port}.")
     try:
-        return socket.create_server((host, port), backlog=1024)
-    except OverflowError as error:
-        raise InputError(f"A port is a number up to 65535, not {port}.") from error
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise InputError(f"Port {port} is already in use. Choose another with --port.") from error

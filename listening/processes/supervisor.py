@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 START_SECONDS = 60  # for a new worker's first sign of life
 STOP_SECONDS = 5
+CHECK_SECONDS = 0.5
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def _supervise(stop: threading.Event) -> None:
         if fault:
             log.warning("Worker %s %s; starting another", name, fault)
             with _database_may_be_away():
-                jobs.release_abandoned(Job.objects.filter(state=Job.State.RUNNING, worker=name))
+                jobs.release_abandoned(Job.objects.filter(state=Job.State.RUNNING, worker=name), fault)
                 Worker.objects.filter(name=name).delete()
             stop.wait(1)
 
@@ -67,25 +68,31 @@ def _spawn(name: str) -> subprocess.Popen[bytes]:
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
     }
+    python = [sys.executable, "-P", "-W", "ignore:You're running"]
     return subprocess.Popen(
-        [sys.executable, "-P", "-W", "ignore:You're running", "-m", "listening.processes.worker", name],
+        [*python, "-m", "listening.processes.worker", name, str(log.getEffectiveLevel())],
         stdin=subprocess.PIPE,
         env=environment,
-        start_new_session=True,  # Ctrl-C reaches only the supervisor, which stops the worker in order
+        # Ctrl-C reaches only the supervisor, which stops the worker in order. In a session of
+        # its own, the worker would get half the processor on Linux, however nice it is.
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
 
 def _watch(process: subprocess.Popen[bytes], name: str, stop: threading.Event) -> str:
     """Returns what went wrong, or nothing when told to stop."""
-    deadline, last_seen = time.monotonic() + START_SECONDS, None
-    while not stop.wait(0.5):
-        if process.poll() is not None:
-            return f"exited with status {process.returncode}"
+    # Only checks that reach the database count, so neither its outage nor a laptop's sleep is held against it.
+    patience, last_seen = float(START_SECONDS), None
+    while not stop.wait(CHECK_SECONDS):
+        if (status := process.poll()) is not None:
+            return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         with _database_may_be_away():
             seen = Worker.objects.filter(name=name).values_list("seen_at", flat=True).first()
+            patience -= CHECK_SECONDS
             if seen != last_seen:
-                deadline, last_seen = time.monotonic() + 2 * settings.JOB_LEASE_SECONDS, seen
-            if time.monotonic() > deadline:
+                patience, last_seen = settings.JOB_LEASE_SECONDS, seen
+            if patience < 0:
                 return "stopped answering"
             if _overran(name):
                 return "ran past its job's time limit"

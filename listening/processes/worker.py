@@ -5,39 +5,74 @@ import os
 import sys
 import threading
 import time
+from typing import Any
 
 import django
-from django.db import close_old_connections
+from celery import signals
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, close_old_connections
 from django.utils import timezone
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("listening.processes.worker")
 
 SWEEP_SECONDS = 0.2
+RETRY_SECONDS = 2
+
+idle, job_began = threading.Event(), threading.Event()
 
 
-def sweep_forever(name: str) -> None:
-    """Requeues jobs that were abandoned and tells the broker of those that are ready."""
-    from listening.celery import app
-    from listening.models import Worker
+@signals.task_prerun.connect
+def _before_job(**details: Any) -> None:
+    idle.clear()
+    job_began.set()
+
+
+@signals.task_postrun.connect
+@signals.worker_ready.connect
+def _after_job(**details: Any) -> None:
+    idle.set()
+
+
+def sweep_forever() -> None:
+    """Only an idle worker asks for work, one job at a time, so none waits behind a long one."""
+    while idle.wait():
+        job_began.clear()
+        try:
+            _sweep()
+        except Exception as error:  # the database or broker is away; the next sweep tries again
+            log.warning("Cannot look for jobs: %s", error)
+            close_old_connections()
+            time.sleep(RETRY_SECONDS)
+        job_began.wait(SWEEP_SECONDS)
+
+
+def _sweep() -> None:
+    """Requeues jobs that were abandoned, and tells the broker of the next that is ready."""
     from listening.services import jobs
-    from listening.tasks import run_job
+    from listening.tasks import app, run_job
 
-    next_heartbeat = 0.0
+    jobs.release_abandoned(jobs.overdue())
+    if job_id := jobs.take_for_publishing():
+        try:
+            with app.connection_for_write() as broker:
+                broker.ensure_connection(max_retries=0)
+                run_job.apply_async([job_id], connection=broker)
+        except Exception:
+            jobs.explain_wait(job_id, "Waiting for Redis, which does not answer.")
+            raise
+
+
+def beat_forever(name: str) -> None:
+    """Apart from the sweeper, which a frozen broker holds up."""
+    from listening.models import Worker
+
     while True:
         try:
-            if time.monotonic() > next_heartbeat:
-                Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
-                jobs.release_abandoned(jobs.overdue())
-                next_heartbeat = time.monotonic() + jobs.lease().total_seconds() / 6
-            if ready := jobs.take_for_publishing():
-                with app.connection_for_write() as broker:
-                    broker.ensure_connection(max_retries=0)
-                    for job_id in ready:
-                        run_job.apply_async([job_id], connection=broker)
-        except Exception as error:  # the database or broker is away; the next sweep tries again
-            log.warning("The sweep failed: %s", error)
+            Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
+        except (DatabaseError, InterfaceError) as error:
+            log.warning("The worker cannot reach the database: %s", error)
             close_old_connections()
-        time.sleep(SWEEP_SECONDS)
+        time.sleep(settings.JOB_LEASE_SECONDS / 6)
 
 
 def exit_with_supervisor(name: str) -> None:
@@ -53,13 +88,16 @@ def exit_with_supervisor(name: str) -> None:
         os._exit(0)
 
 
-def main(name: str) -> None:
+def main(name: str, log_level: int) -> None:
     if hasattr(os, "nice"):
-        os.nice(5)  # listeners come first
+        os.nice(10)  # listeners come first
     django.setup()
     from listening.tasks import app
 
-    for target in (sweep_forever, exit_with_supervisor):
+    logging.getLogger("listening").setLevel(log_level)
+    signals.setup_logging.connect(lambda **details: None, weak=False)  # or Celery adds handlers of its own
+    threading.Thread(target=sweep_forever, daemon=True).start()
+    for target in (beat_forever, exit_with_supervisor):
         threading.Thread(target=target, args=[name], daemon=True).start()
     # The solo pool, since prefork is unreliable on Windows and macOS.
     app.Worker(
@@ -74,4 +112,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,16 +1,24 @@
 """The first experimenter's login."""
 
 import secrets
+from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from listening.services import schema
+
 NAME = "experimenter"
 
 
+def password_file() -> Path:
+    return settings.HOME / "first_password"
+
+
+@schema.exclusively()
 def first_login() -> tuple[User, str | None]:
     """The first superuser, made if need be, and their generated password for as long as they keep it."""
-    path = settings.HOME / "first_password"
+    path = password_file()
     user = User.objects.filter(is_superuser=True).order_by("pk").first()
     if user is None:
         password = secrets.token_hex(8)

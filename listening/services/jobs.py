@@ -19,7 +19,6 @@ from listening.models import Corpus, Job, Study
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
-PUBLISHED_AT_ONCE = 50
 
 Commit = Callable[[], object]
 Progress = Callable[[float, str], None]
@@ -64,14 +63,17 @@ def ready() -> QuerySet[Job]:
     return Job.objects.filter(state=Job.State.QUEUED).exclude(after__state__in=blocking).order_by("pk")
 
 
-def take_for_publishing() -> list[int]:
-    """Ids to send to the broker. One that is not claimed is sent again, since a broker can lose it."""
-    stale = timezone.now() - lease() / 3
-    waiting = ready().values_list("pk", "published_at")[:PUBLISHED_AT_ONCE]
-    ids = [pk for pk, published_at in waiting if published_at is None or published_at < stale]
-    if ids:
-        Job.objects.filter(pk__in=ids).update(published_at=timezone.now())
-    return ids
+def take_for_publishing() -> int | None:
+    """The next id for the broker. One that is not claimed is sent again, since a broker can lose it."""
+    unsent = ready().filter(Q(published_at=None) | Q(published_at__lt=timezone.now() - lease() / 3))
+    while job_id := unsent.values_list("pk", flat=True).first():
+        if unsent.filter(pk=job_id).update(published_at=timezone.now()):  # else another sweeper was first
+            return job_id
+    return None
+
+
+def explain_wait(job_id: int, reason: str) -> None:
+    Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(message=reason, published_at=None)
 
 
 def overdue() -> QuerySet[Job]:
@@ -83,6 +85,7 @@ def overdue() -> QuerySet[Job]:
 
 def release(job: Job, reason: str, *, final: bool = False) -> None:
     """Ends this attempt. The job is queued again while it has attempts left."""
+    reason = reason.replace("\0", "").encode(errors="replace").decode()  # or the database would refuse it
     log.warning("Job %s (%s), attempt %s: %s", job.pk, job.kind, job.attempt, reason)
     if final or job.attempts_left == 0:
         _held(job).update(state=Job.State.FAILED, message=reason, finished_at=timezone.now())
@@ -90,13 +93,13 @@ def release(job: Job, reason: str, *, final: bool = False) -> None:
         _held(job).update(state=Job.State.QUEUED, message=reason, published_at=None, progress=0)
 
 
-def release_abandoned(jobs: QuerySet[Job]) -> None:
+def release_abandoned(jobs: QuerySet[Job], fault: str = "died or stopped answering") -> None:
     for job in jobs:
         assert job.started_at
         if timezone.now() > job.started_at + job.time_limit:
             release(job, f"It ran past its time limit of {job.time_limit}.", final=True)
         else:
-            release(job, "Its worker died or stopped answering.")
+            release(job, f"Its worker {fault}.")
 
 
 def hand_back(worker: str) -> None:
@@ -109,20 +112,25 @@ def hand_back(worker: str) -> None:
 def claim(job_id: int, worker: str) -> Job | None:
     now = timezone.now()
     with transaction.atomic():
-        claimed = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
-            state=Job.State.RUNNING,
-            attempt=F("attempt") + 1,
-            attempts_left=F("attempts_left") - 1,
-            worker=worker,
-            message="",
-            started_at=now,
-            lease_until=now + lease(),
+        claimed = (
+            ready()
+            .filter(pk=job_id)
+            .update(
+                state=Job.State.RUNNING,
+                attempt=F("attempt") + 1,
+                attempts_left=F("attempts_left") - 1,
+                worker=worker,
+                message="",
+                started_at=now,
+                lease_until=now + lease(),
+            )
         )
         return Job.objects.get(pk=job_id) if claimed else None
 
 
 def execute(job: Job, run: Callable[[Job], Commit | None]) -> None:
     """Runs a claimed job. Its commit function may set `job.message` and `job.result`."""
+    log.info("Job %s (%s), attempt %s: started", job.pk, job.kind, job.attempt)
     try:
         with _renewing(job):
             commit = run(job)
@@ -133,11 +141,13 @@ def execute(job: Job, run: Callable[[Job], Commit | None]) -> None:
                 if commit:
                     commit()
                 Job.objects.filter(pk=job.pk).update(message=job.message, result=job.result)
-                log.info("Job %s (%s) is done", job.pk, job.kind)
+                log.info("Job %s (%s), attempt %s: done", job.pk, job.kind, job.attempt)
     except InputError as error:
         release(job, str(error), final=True)
     except Exception as error:
         log.exception("Job %s (%s) crashed", job.pk, job.kind)
+        if connection.connection and not connection.is_usable():
+            connection.close()
         release(job, f"{type(error).__name__}: {error}")
 
 

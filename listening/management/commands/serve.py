@@ -1,9 +1,11 @@
+import logging
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 from django.urls import reverse
 
+from engine.errors import InputError
 from listening.processes import server
 from listening.services import accounts
 
@@ -12,15 +14,23 @@ class Command(BaseCommand):
     help = "Runs the web server, and a worker too unless REDIS_URL is set."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets in other computers")
         parser.add_argument("--port", type=int, default=8000)
 
-    def handle(self, *, port: int, **options: Any) -> None:
-        embedded = settings.BROKER_URL == "memory://"
-        with server.until_interrupted(), server.started("127.0.0.1", port, worker=embedded) as listener:
+    def handle(self, *, host: str, port: int, **options: Any) -> None:
+        logging.getLogger("listening").setLevel(logging.INFO)
+        with (
+            server.until_interrupted(),
+            server.started(host, port, worker=not settings.REDIS_URL) as listener,
+        ):
+            if server.is_open_to_network(listener):
+                if settings.DEBUG:
+                    raise InputError("EARWITNESS_DEBUG shows secrets, so it cannot be set with --host.")
+                self.stderr.write("Open to the network over plain HTTP: use a network that you trust.", str)
             user, password = accounts.first_login()
-            # Once it has been used, the password stays out of the server's logs.
-            shown = password if password and not user.last_login else "(your password)"
+            if password and (settings.SITE_URL or user.last_login):  # a server's output ends up in its log
+                password = f"(the password is in {accounts.password_file()})"
             self.stdout.write(f"Dashboard: {server.address(listener)}{reverse('dashboard:index')}")
-            self.stdout.write(f"Login: {user.username} / {shown}")
+            self.stdout.write(f"Login: {user.username} / {password or '(your password)'}")
             self.stdout.flush()
             server.serve(listener)

@@ -1,3 +1,4 @@
+import logging
 import time
 from typing import Any
 
@@ -5,12 +6,16 @@ from django.core.management.base import BaseCommand
 
 from listening.processes.server import until_interrupted
 from listening.processes.supervisor import supervised_worker
+from listening.services import schema
 
 
 class Command(BaseCommand):
     help = "Runs one worker. Start one for each core that you can spare."
 
     def handle(self, **options: Any) -> None:
-        with until_interrupted(), supervised_worker():
-            while True:
-                time.sleep(60)
+        logging.getLogger("listening").setLevel(logging.INFO)
+        with until_interrupted():
+            schema.migrate()
+            with supervised_worker():
+                while True:
+                    time.sleep(60)

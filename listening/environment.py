@@ -1,0 +1,78 @@
+"""Reads the environment variables. A bad value stops the program, with its name and what it may be."""
+
+import ipaddress
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import SplitResult, urlsplit
+
+import dj_database_url
+
+Value = TypeVar("Value")
+
+SHORTEST_SECRET = 50
+SHORTEST_LEASE, LONGEST_LEASE = 2, 3600
+
+
+def read(name: str, parse: Callable[[str], Value], expected: str) -> Value | None:
+    """None if the variable is not set. The message never repeats the value, which may hold a password."""
+    if not (text := os.environ.get(name, "").strip()):
+        return None
+    try:
+        return parse(text)
+    except (KeyError, ValueError):
+        raise SystemExit(f"Error: {name} must be {expected}.") from None
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError
+
+
+def folder(text: str) -> Path:
+    path = Path(text).expanduser().resolve()
+    _require(not any(each.is_file() for each in (path, *path.parents)))
+    return path
+
+
+def switch(text: str) -> bool:
+    return {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}[text.lower()]
+
+
+def secret(text: str) -> str:
+    _require(len(text) >= SHORTEST_SECRET and len(set(text)) >= 10)
+    return text
+
+
+def lease_seconds(text: str) -> float:
+    _require(math.isfinite(seconds := float(text)) and SHORTEST_LEASE <= seconds <= LONGEST_LEASE)
+    return seconds
+
+
+def proxy_address(text: str) -> str:
+    return text if text == "*" else str(ipaddress.ip_address(text))
+
+
+def _url(text: str, *schemes: str) -> SplitResult:
+    url = urlsplit(text)
+    _require(url.scheme in schemes and url.port != 0 and not url.fragment)  # reading a bad port raises
+    return url
+
+
+def site_url(text: str) -> SplitResult:
+    url = _url(text.lower().removesuffix("/"), "https")
+    _require(url.hostname and not (url.path or url.query or url.username))
+    return url
+
+
+def redis_url(text: str) -> str:
+    url = _url(text, "redis", "rediss")
+    _require(url.hostname and (url.path.strip("/") or "0").isdecimal())
+    return text
+
+
+def postgresql(text: str) -> dict[str, Any]:
+    _require(_url(text, "postgres", "postgresql").path.strip("/"))
+    return dict(dj_database_url.parse(text, conn_max_age=None, conn_health_checks=True))

@@ -1,0 +1,33 @@
+"""Log lines with no link's secret, participant id, password or visitor's address in them."""
+
+import logging
+import re
+
+HIDDEN = [
+    (re.compile(r"(/listen/(session/)?+)(?!<)[^\s\"']+"), r"\1(hidden)"),
+    (re.compile(r"(?<=://)[^\s/]*@"), "(hidden)@"),  # a login in a URL
+    (re.compile(r"(DETAIL|CONTEXT): .*"), r"\1: (hidden)"),  # PostgreSQL quotes the row that it refused
+]
+ADDRESS = re.compile(r"\b\d{1,3}(\.\d{1,3}){3}\b|[\da-f]*:[\da-f]*:[\da-f:]+", re.IGNORECASE)
+
+
+class Discreet(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s %(message)s")
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        if record.name.startswith("waitress"):
+            record.message = ADDRESS.sub("(hidden)", record.message)
+        elif request := getattr(record, "request", None):
+            # A mistyped link still holds its secret, so the pattern that matched stands in for any path.
+            route = f"/{request.resolver_match.route}" if request.resolver_match else "(no page)"
+            quoted_path = isinstance(record.args, tuple) and len(record.args) == 2
+            reason = record.args[0] if quoted_path else record.message  # type: ignore[index]
+            record.message = f"{reason}: {request.method} {route}"
+        return super().formatMessage(record)
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = super().format(record)
+        for pattern, replacement in HIDDEN:
+            text = pattern.sub(replacement, text)
+        return text

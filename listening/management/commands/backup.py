@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+from django.utils import timezone
+
+from engine.errors import InputError
+from listening.services.backup.writing import back_up
+
+
+class Command(BaseCommand):
+    help = "Writes the database and the audio to one ZIP. It is safe while a study runs."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("target", type=Path, nargs="?", default=Path(), help="a new file, or a folder")
+
+    def handle(self, *, target: Path, **options: Any) -> None:
+        if target.is_dir():
+            target /= f"earwitness-{timezone.now():%Y-%m-%d-%H%M%S}.zip"
+        missing = back_up(target)
+        self.stdout.write(f"Backup: {target}")
+        if missing:
+            raise InputError(
+                f"The backup holds every table, but lacks audio files: {len(missing)}, such as {missing[0]}. "
+                "If a corpus was deleted just now, back up again. Otherwise they are missing from the data folder."
+            )

@@ -1,0 +1,1 @@
+"""One ZIP that holds a whole installation, and fits either database."""

@@ -1,0 +1,68 @@
+"""How often a password may be guessed.
+
+A browser that has logged in before is counted by itself, so no stranger can keep an experimenter out.
+"""
+
+import ipaddress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from listening.models import LoginAttempt
+
+WINDOW = timedelta(minutes=15)
+FOR_A_NAME_AT_AN_ADDRESS = FOR_A_KNOWN_BROWSER = 5
+FOR_AN_ADDRESS = 50
+FOR_A_NAME = 100
+
+
+@dataclass(frozen=True)
+class Attempt:
+    name: str
+    address: str
+    known_browser: str | None = None
+
+    def begin(self) -> list[LoginAttempt] | None:
+        """Counts as a failure from now, so that guesses sent at once are counted too. None if refused."""
+        limits = {
+            salted_hmac("login", repr(key), algorithm="sha256").hexdigest(): most
+            for key, most in self._limits().items()
+        }
+        since = timezone.now() - WINDOW
+        recent = LoginAttempt.objects.filter(made_at__gt=since)
+        # Refusals are not counted: they cost no write, and the wait does not grow.
+        if any(recent.filter(counter=counter).count() >= most for counter, most in limits.items()):
+            return None
+        with transaction.atomic():
+            LoginAttempt.objects.filter(made_at__lte=since).delete()
+            rows = LoginAttempt.objects.bulk_create(LoginAttempt(counter=counter) for counter in limits)
+        if any(recent.filter(counter=counter).count() > most for counter, most in limits.items()):
+            forgive(rows)
+            return None
+        return rows
+
+    def _limits(self) -> dict[tuple[str, ...], int]:
+        if self.known_browser:
+            return {("browser", self.known_browser): FOR_A_KNOWN_BROWSER}
+        address = _subscriber(self.address)
+        return {
+            ("both", self.name, address): FOR_A_NAME_AT_AN_ADDRESS,
+            ("address", address): FOR_AN_ADDRESS,
+            ("name", self.name): FOR_A_NAME,
+        }
+
+
+def forgive(rows: list[LoginAttempt]) -> None:
+    LoginAttempt.objects.filter(pk__in=[row.pk for row in rows]).delete()
+
+
+def _subscriber(address: str) -> str:
+    """One IPv6 subscriber has a whole /64 of addresses."""
+    try:
+        parsed = ipaddress.IPv6Address(address)
+    except ValueError:
+        return address
+    return str(parsed.ipv4_mapped or int(parsed) >> 64)
