@@ -9,7 +9,9 @@ from dataclasses import dataclass
 Cell = str | int | float | bool | None
 
 # Where Excel expects semicolons it ignores our quoting, so a cell may also begin in mid-text.
-_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*+[=+\-@＝＋－＠])|^(?=\s)")
+_CELL_START, _FORMULA = r"(?:^|(?<=[;\t\r\n]))", r'(?=[ "]*+[=+\-@＝＋－＠])'
+_FORMULA_START = re.compile(rf"{_CELL_START}{_FORMULA}|^(?=\s)")
+_APOSTROPHE = re.compile(f"{_CELL_START}'{_FORMULA}")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
     writer.writerow(map(_defused, columns))
     writer.writerows(map(_defused, row) for row in rows)
     return out.getvalue()
+
+
+def original_text(cell: str) -> str:
+    """A cell of our own CSV, without the apostrophe that `csv_text` put in."""
+    return _APOSTROPHE.sub("", cell) if "'" in cell else cell
 
 
 def workbook_bytes(sheets: Mapping[str, Spreadsheet]) -> bytes:

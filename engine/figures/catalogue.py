@@ -11,6 +11,7 @@ from engine.spreadsheets import Spreadsheet
 from engine.stats import breakdowns
 from engine.stats.analysis import NO_CONFIDENCE, NO_LISTENERS, Analysis
 from engine.stats.sheets import IN_OUT, MEASURES, Sheet
+from engine.stats.wording import sentence_case
 
 WIDTH = 4.8  # inches: a journal's column, and still readable on a phone
 
@@ -42,10 +43,6 @@ def charts(analysis: Analysis, primary_measure: str = IN_OUT) -> dict[str, Chart
     return {chart.name: replace(chart, systems=systems) for chart in found}
 
 
-def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _accuracy(analysis: Analysis, measure: str) -> Chart:
     observers = [analysis.listeners, *analysis.machines.values()]
     estimates = [observer[f"{measure}_accuracy"] for observer in observers]
@@ -58,7 +55,7 @@ def _accuracy(analysis: Analysis, measure: str) -> Chart:
         f"accuracy-{measure.replace('_', '-')}",
         "accuracy",
         label,
-        f"{meaning[measure]} Each dot is a listener; bars are 95% intervals.",
+        f"{meaning[measure]} Bars are 95% intervals.",
         partial(breakdowns.accuracies, analysis, measure),
         (2.6 if analysis.listener_count else 1.2) + 0.36 * len(analysis.machines),
         why="" if any(e.value is not None for e in estimates) else estimates[0].why,
@@ -71,7 +68,7 @@ def _curves(analysis: Analysis, height: float) -> list[Chart]:
     scored = any(observer["auc"].value is not None for observer in observers)
     why = "" if scored else "It needs a system's scores or listeners' confidence."
     data = partial(breakdowns.curves, analysis)
-    roc = "Hits against false alarms at every threshold, over all lineups. Nearer the top left is better."
+    roc = "Hits against false alarms at every threshold, with all lineups pooled. Top left is better."
     det = "The same curves on normal-deviate axes, where lower left is better. Rates of 0 lie on the edge."
     return [
         Chart("roc", "roc", "ROC curves", roc, data, height, why),
@@ -91,7 +88,7 @@ def _listening(analysis: Analysis, height: float) -> list[Chart]:
             "crowd-size",
             "crowd_size",
             "By crowd size",
-            "The majority vote, averaged over every possible group of that many listeners.",
+            "The majority vote, averaged over every possible group of that many listeners. A tie earns half.",
             partial(breakdowns.crowd_sizes, analysis),
             height,
             unless(
@@ -136,7 +133,7 @@ def _lineups(analysis: Analysis, measure: str, legend: float) -> Chart:
         "lineups",
         "lineups",
         "By lineup",
-        "Each lineup has other voices. Bars are 95% intervals from that lineup alone.",
+        "Bars are 95% intervals from that lineup alone.",
         partial(breakdowns.lineups, analysis, measure),
         1.2 + legend + max(count, 2) * (0.3 + 0.1 * len(analysis.machines)),
         why=analysis.listeners[f"{measure}_accuracy"].why if not count else "",

@@ -11,6 +11,7 @@ from engine.figures.catalogue import Chart
 from engine.figures.labels import legend, look, short
 from engine.figures.style import FAINT, LISTENERS, MUTED, percent_axis
 from engine.stats.estimate import Floats
+from engine.stats.wording import fixed, percent
 
 _SWARM = 2.6  # the height of the listeners' dots, in rows
 
@@ -23,7 +24,7 @@ def accuracy(figure: Figure, chart: Chart, rows: list[Any]) -> None:
     labels = [short(name, kind) for name, kind, *_ in estimates]
     for y, (name, kind, value, low, high) in enumerate(estimates):
         _estimate(axes, y, value, low, high, look(chart, name, kind))
-        _beside(axes, y, f"{value:.1%}")
+        _beside(axes, y, percent(value))
     top = -0.6
     if listeners := next((row for row in estimates if row[1] == "listeners"), None):
         top -= _SWARM + 0.1
@@ -66,7 +67,7 @@ def consistency(figure: Figure, chart: Chart, rows: list[Any]) -> None:
     for y, (name, kind, kappa) in enumerate(rows):
         if kappa is not None:
             axes.barh(y, kappa, 0.5, color=look(chart, name, kind)["color"])
-        _beside(axes, y, "none" if kappa is None else f"{round(kappa, 2) + 0.0:.2f}".replace("-", "−"))
+        _beside(axes, y, "n/a" if kappa is None else fixed(kappa, 2))
     labels = ["Other listeners" if kind == "listeners" else short(name) for name, kind, _ in rows]
     _rows(axes, list(range(len(rows))), labels, -0.6, len(rows) - 0.4)
     kappas = [kappa for *_, kappa in rows if kappa is not None]

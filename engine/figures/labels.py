@@ -6,8 +6,9 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from engine.figures.catalogue import Chart, sentence_case
+from engine.figures.catalogue import Chart
 from engine.figures.style import LISTENERS, series
+from engine.stats.wording import sentence_case
 
 
 def look(chart: Chart, name: str, kind: str) -> dict[str, Any]:

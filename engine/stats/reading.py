@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError
+from engine.spreadsheets import original_text
 from engine.stats.answers import LISTENER, MACHINE, REQUIRED, Answer, system_name
 from engine.tables import Table, read_table
 
@@ -23,6 +24,8 @@ def read_answers(path: Path) -> list[Answer]:
     for name in _MAY_BE_EMPTY:
         if name not in table:
             raise InputError(f"{table.name} has no column named {name}. It needs {', '.join(REQUIRED)}.")
+    for name in ("lineup", "observer", "trial", "test_speaker", "named_speaker", "best_speaker"):
+        table.columns[name] = [original_text(cell) for cell in table[name]]
     kinds = table.choices("kind", {LISTENER: LISTENER, MACHINE: MACHINE})
     said = table.choices("said_in_set", _YES_NO | dict.fromkeys(_MISSING))
     columns: dict[str, list[Any]] = {

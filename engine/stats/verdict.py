@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from engine.stats.analysis import Analysis
-from engine.stats.sheets import MEASURES
+from engine.stats.intervals import accuracy
+from engine.stats.sheets import MEASURES, paired
+from engine.stats.wording import percent, signed
 
 
 @dataclass(frozen=True)
@@ -11,13 +13,6 @@ class Verdict:
     leader: str  # "machine", "listeners", or empty while the data cannot tell
     headline: str
     detail: str = ""
-
-
-def signed_points(proportion: float) -> str:
-    """A difference in percentage points, with its sign; a hair from zero keeps its side."""
-    points = round(100 * proportion, 9)
-    digits = 2 if 0 < abs(points) < 0.05 else 1
-    return f"{points:+.{digits}f}".replace("-", "−") if points else "0.0"
 
 
 def verdict(analysis: Analysis, system: str, measure: str) -> Verdict:
@@ -28,7 +23,12 @@ def verdict(analysis: Analysis, system: str, measure: str) -> Verdict:
     gap, what = analysis.gap(system, measure), MEASURES[measure]
     if gap.value is None:
         return Verdict("", f"The data cannot tell yet how {system} compares.", gap.why)
-    size = f"{abs(100 * gap.value):.1f} points"
+    size = f"{signed(abs(gap.value)).lstrip('+')} points"
+    human, machine = (
+        percent(accuracy([sheet.marks(measure) for sheet in side]))
+        for side in paired(analysis.arranged.listeners, analysis.arranged.machines[system])
+    )
+    scores = f"{system} scored {machine} and the {people} {human}."
     if abs(gap.value) < 1e-9:
         standing = f"{system} and the {people} are level in {what}"
     else:
@@ -36,15 +36,15 @@ def verdict(analysis: Analysis, system: str, measure: str) -> Verdict:
         standing = f"{system} is {size} {side} the {people} in {what}"
     unsure = "The data cannot tell yet who is ahead."
     if gap.low is None or gap.high is None:
-        return Verdict("", unsure, f"So far {standing}. {gap.why}")
+        return Verdict("", unsure, f"So far {standing}: {machine} against {human}. {gap.why}")
     if gap.low <= 0 <= gap.high:
-        limits = f"{signed_points(gap.low)} to {signed_points(gap.high)}"
-        return Verdict("", unsure, f"{standing}, but the 95% interval, {limits}, includes zero.")
-    near, far = (signed_points(limit)[1:] for limit in sorted((gap.low, gap.high), key=abs))
+        interval = f"the 95% interval for that gap, {signed(gap.low)} to {signed(gap.high)}, includes zero"
+        return Verdict("", unsure, f"{standing} ({machine} against {human}), but {interval}.")
+    near, far = (signed(limit).lstrip("+−") for limit in sorted((gap.low, gap.high), key=abs))
     margin = f"by {size} in {what} (95% interval {near} to {far})."
     if gap.value > 0:
-        return Verdict("machine", f"{system} is ahead of the {people} {margin}")
-    return Verdict("listeners", f"The {people} are ahead of {system} {margin}")
+        return Verdict("machine", f"{system} is ahead of the {people} {margin}", scores)
+    return Verdict("listeners", f"The {people} are ahead of {system} {margin}", scores)
 
 
 def scope(analysis: Analysis) -> list[str]:

@@ -60,6 +60,8 @@ LISTENERS = {
     "attention_failures": "Attention checks failed.",
     "knew_voice": "1 if they said that they knew a voice. Empty if not asked.",
     "learning_plays": "Plays of enrolled voices while learning, in all.",
+    "learning_interrupted_plays": "Plays while learning that were cut off.",
+    "audio_reports": "Their reports of bad audio, each as step: text.",
     "voice_order": "The speakers behind Voice 1, Voice 2 and so on, as a JSON list.",
     "consent_version": "The hash of the consent text that they accepted.",
     "consented_at": "In UTC, as ISO 8601.",

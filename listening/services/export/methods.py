@@ -87,6 +87,7 @@ def _listeners(snapshot: Snapshot) -> list[str]:
         f"Listeners were {source}: {counts.started:,} started, {counts.screened_out:,} screened out, "
         f"{counts.finished:,} finished, {counts.excluded:,} excluded{f' ({reasons})' * bool(reasons)}, "
         f"and {counts.analysed:,} analysed.",
+        f"Another {counts.withdrew:,} withdrew, and their data were deleted." * bool(counts.withdrew),
     ]
 
 

@@ -14,7 +14,7 @@ from engine.stats.estimate import known_mean
 from engine.stats.measures import each_listener
 from engine.stats.sheets import MEASURES
 from engine.stats.summary import rounded, summary_table
-from listening.models import Enrolment, ListeningSession, Question, Reply, Score
+from listening.models import AudioReport, Enrolment, ListeningSession, Question, Reply, Score
 from listening.services.export import codebook
 from listening.services.results.notices import shares_session
 from listening.services.results.rows import exclusion_reason, without_participant_id
@@ -31,6 +31,9 @@ def listeners(snapshot: Snapshot) -> Spreadsheet:
         "session", "question", "value"
     ):
         replies[session_id][question_id] = value
+    reports: dict[int, list[str]] = defaultdict(list)
+    for report in AudioReport.objects.filter(session__study=study).order_by("pk"):
+        reports[report.session_id].append(f"{report.step}: {report.text}")
     lineups = dict(study.lineups.values_list("pk", "number"))
     voices = dict(Enrolment.objects.filter(lineup__study=study).values_list("pk", "clip__member__label"))
     measures = {
@@ -53,6 +56,8 @@ def listeners(snapshot: Snapshot) -> Spreadsheet:
             "attention_failures": session.attention_failures,
             "knew_voice": session.knew_voice,
             "learning_plays": sum(session.learning_plays) if session.learning_plays else None,
+            "learning_interrupted_plays": session.learning_interrupted_plays,
+            "audio_reports": without_participant_id(" | ".join(reports[session.pk]), session),
             "voice_order": _json([voices.get(pk) for pk in session.voice_order]),
             "consent_version": session.consent_version,
             **{name: _time(getattr(session, name)) for name in ("consented_at", "started_at", "finished_at")},

@@ -1,10 +1,10 @@
 """Estimates as the text of table cells, with a numbered note for whatever is lacking."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from engine.stats.estimate import Estimate
-from engine.stats.verdict import signed_points
+from engine.stats.wording import fixed, signed
 
 
 @dataclass(frozen=True)
@@ -47,34 +47,21 @@ class ResultTable:
         return [Cell(why, style="absent prose", span=len(self.columns) - 1)]
 
     def percent(self, estimate: Estimate) -> Cell:
-        if estimate.value is None:
-            return self.absent(estimate.why)
-        low, high = estimate.low, estimate.high
-        return Cell(
-            f"{estimate.value:.1%}",
-            "" if low is None or high is None else f"{100 * low:.1f} to {100 * high:.1f}",
-            _count(estimate),
-            self.note(estimate.why),
-        )
-
-    def points(self, gap: Estimate) -> Cell:
-        if gap.value is None:
-            return self.absent(gap.why)
-        if gap.low is None or gap.high is None:
-            return Cell(signed_points(gap.value), note=self.note(gap.why))
-        interval = f"{signed_points(gap.low)} to {signed_points(gap.high)}"
-        return Cell(signed_points(gap.value), interval, style="" if gap.low <= 0 <= gap.high else "clear")
+        return self._cell(estimate, lambda value: fixed(value, 1, scale=100), unit="%")
 
     def number(self, estimate: Estimate, digits: int = 2) -> Cell:
+        return self._cell(estimate, lambda value: fixed(value, digits))
+
+    def gap(self, gap: Estimate, digits: int = 1, scale: int = 100) -> Cell:
+        cell = self._cell(gap, lambda value: signed(value, digits, scale))
+        clear = gap.low is not None and gap.high is not None and not gap.low <= 0 <= gap.high
+        return replace(cell, style="clear") if clear else cell
+
+    def _cell(self, estimate: Estimate, text: Callable[[float], str], unit: str = "") -> Cell:
         if estimate.value is None:
             return self.absent(estimate.why)
-        low, high = estimate.low, estimate.high
-        interval = "" if low is None or high is None else f"{decimal(low, digits)} to {decimal(high, digits)}"
-        return Cell(decimal(estimate.value, digits), interval, note=self.note(estimate.why))
-
-
-def decimal(value: float, digits: int) -> str:
-    return f"{value:z.{digits}f}".replace("-", "−")
+        interval = " to ".join(text(limit) for limit in (estimate.low, estimate.high) if limit is not None)
+        return Cell(text(estimate.value) + unit, interval, _count(estimate), self.note(estimate.why))
 
 
 def _count(estimate: Estimate) -> str:

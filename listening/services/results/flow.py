@@ -18,6 +18,7 @@ class Flow:
     excluded: int  # of those not screened out
     reasons: list[tuple[str, int]]  # a listener can have several
     analysed: int
+    withdrew: int  # deleted, so in no other count
 
 
 def flow(snapshot: Snapshot) -> Flow:
@@ -35,4 +36,5 @@ def flow(snapshot: Snapshot) -> Flow:
         excluded=sum(map(bool, reasons)),
         reasons=counts.most_common(),
         analysed=snapshot.analysis.listener_count,
+        withdrew=snapshot.withdrawals,
     )

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from django.db.models import Field
 
-from engine.figures.catalogue import Chart, sentence_case
+from engine.figures.catalogue import Chart
 from engine.figures.files import figure_file
 from engine.spreadsheets import Spreadsheet
 from engine.stats.analysis import Observer
 from engine.stats.sheets import MEASURES
 from engine.stats.summary import limits
+from engine.stats.wording import sentence_case
 from listening.models import FROZEN_SETTINGS, Study
 from listening.services.results.cells import Cell, ResultTable, Row
 from listening.services.results.snapshot import Snapshot
@@ -39,7 +40,7 @@ class SideBySide:
             absent = Observer(name, why="That study has no scores of this system.")
             machines = [each.machines.get(name, absent) for each in analyses]
             accuracy.rows.append(Row(name, [accuracy.percent(machine[key]) for machine in machines]))
-            gaps.rows.append(Row(name, [gaps.points(each[f"{self.measure}_gap"]) for each in machines]))
+            gaps.rows.append(Row(name, [gaps.gap(each[f"{self.measure}_gap"]) for each in machines]))
         return [table for table in (accuracy, gaps, self._differences()) if table.rows]
 
     def chart(self) -> Chart:

@@ -25,6 +25,7 @@ class Snapshot:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.version = version_of(study)
+        self.withdrawals = study.withdrawals.count()
         self.trials = list(rows.counted_trials(study))
         self.systems = list(study.systems.all())
         self.sessions = list(study.sessions.filter(preview=False).order_by("pk"))
@@ -69,9 +70,8 @@ def take(study: Study) -> Snapshot:
 
 
 def recall(study: Study, version: str) -> Snapshot:
-    """The snapshot that a page with this version showed, or else a current one."""
+    """The snapshot that a page with this version showed, or else a current one. A withdrawal ends it."""
     with _lock:
         known = _latest.get(study.pk)
-    if known and version and (known.version == version or known.version == version_of(study)):
-        return known
-    return take(study)
+    usable = known and version and known.withdrawals == study.withdrawals.count()
+    return known if known and usable and known.version in (version, version_of(study)) else take(study)

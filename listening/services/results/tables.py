@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from engine.figures.catalogue import sentence_case
 from engine.stats.analysis import Analysis, Observer
 from engine.stats.answers import system_name
 from engine.stats.estimate import Estimate
 from engine.stats.measures import accuracy_of
 from engine.stats.sheets import MEASURES
+from engine.stats.wording import fixed, sentence_case
 from listening.models import System
-from listening.services.results.cells import Cell, ResultTable, Row, decimal
+from listening.services.results.cells import Cell, ResultTable, Row
 from listening.services.results.snapshot import Snapshot
 
 UNSCORED = "Not scored yet. The study's page shows how its jobs are doing."
@@ -67,8 +67,8 @@ def gaps(snapshot: Snapshot) -> ResultTable:
         if "in_out_gap" in machine.measures:
             beaten, level = (machine[f"{snapshot.measure}_listeners_{n}"] for n in ("ahead", "level"))
             cells = [
-                *(table.points(machine[f"{measure}_gap"]) for measure in MEASURES),
-                table.number(machine["auc_gap"], 3),
+                *(table.gap(machine[f"{measure}_gap"]) for measure in MEASURES),
+                table.gap(machine["auc_gap"], 3, scale=1),
                 table.absent(beaten.why)
                 if beaten.value is None
                 else Cell(f"{beaten.count:,} of {beaten.total:,}", count=f"{level.count:,} level with it"),
@@ -88,7 +88,7 @@ def thresholds(snapshot: Snapshot) -> ResultTable:
         cells = table.because(UNSCORED)
         if system.threshold is not None:
             cells = [
-                Cell(decimal(system.threshold, 3)),
+                Cell(fixed(system.threshold, 3)),
                 Cell(system.threshold_origin, style="prose"),
                 *(table.percent(machine[f"{measure}_accuracy_at_zero"]) for measure in MEASURES),
                 *(table.number(machine[name], 3) for name in ("cllr", "min_cllr")),
@@ -115,7 +115,7 @@ def pairs(snapshot: Snapshot) -> ResultTable:
 
 def lineups(snapshot: Snapshot) -> ResultTable:
     table = ResultTable(
-        "lineups", f"{sentence_case(MEASURES[snapshot.measure])} by lineup", _against(snapshot)
+        "lineups", f"{sentence_case(MEASURES[snapshot.measure])} by lineup", _against("Lineup", snapshot)
     )
     primary, unscored = _primary(snapshot), Estimate(why="There are no scores of a primary system.")
     results = {result.lineup: result for result in snapshot.analysis.by_lineup(snapshot.measure)}
@@ -126,7 +126,7 @@ def lineups(snapshot: Snapshot) -> ResultTable:
                 Cell(f"{result.listener_count:,}"),
                 table.percent(result.listeners),
                 table.percent(result.machines.get(primary, unscored)),
-                table.points(result.gaps.get(primary, unscored)),
+                table.gap(result.gaps.get(primary, unscored)),
             ]
         table.rows.append(
             Row(str(lineup), cells, [{"f": "women", "m": "men"}[lineup.sex]] if lineup.sex else [])
@@ -136,7 +136,7 @@ def lineups(snapshot: Snapshot) -> ResultTable:
 
 def exclusions(snapshot: Snapshot) -> ResultTable:
     title = f"{sentence_case(MEASURES[snapshot.measure])} with and without exclusions"
-    table = ResultTable("exclusions", title, _against(snapshot))
+    table = ResultTable("exclusions", title, _against("Analysis", snapshot))
     primary, measure = _primary(snapshot), snapshot.measure
 
     def cells(analysis: Analysis) -> list[Cell]:
@@ -148,7 +148,7 @@ def exclusions(snapshot: Snapshot) -> ResultTable:
             Cell(f"{analysis.listener_count:,}"),
             table.percent(accuracy_of(heard, measure, sampled=True)),
             table.percent(accuracy_of(scored, measure, sampled=False) if scored else gap),
-            table.points(gap),
+            table.gap(gap),
         ]
 
     table.rows = [
@@ -158,8 +158,8 @@ def exclusions(snapshot: Snapshot) -> ResultTable:
     return table
 
 
-def _against(snapshot: Snapshot) -> list[str]:
-    return ["", "Number of listeners", "Listeners", _primary(snapshot) or "Primary system", "Gap"]
+def _against(first: str, snapshot: Snapshot) -> list[str]:
+    return [first, "Number of listeners", "Listeners", _primary(snapshot) or "Primary system", "Gap"]
 
 
 def _primary(snapshot: Snapshot) -> str:

@@ -8,7 +8,8 @@ from engine.errors import InputError
 from engine.figures.catalogue import charts
 from engine.stats.analysis import Analysis
 from engine.stats.summary import observers, summary_table
-from engine.stats.verdict import scope, signed_points, verdict
+from engine.stats.verdict import scope, verdict
+from engine.stats.wording import percent, signed
 from tests.answer_tables import LISTENERS, MACHINE, listeners, machine, observer, random_study
 
 EXAMPLE = listeners(*LISTENERS) + machine("M", MACHINE)
@@ -166,12 +167,12 @@ def test_contradictory_and_repeated_rows_are_refused():
     [
         (
             EXAMPLE,
-            "M is ahead of the listeners by 26.2 points in in/out accuracy (95% interval 7.6 to 41.3).",
+            "M is ahead of the listeners by 26.3 points in in/out accuracy (95% interval 7.6 to 41.3).",
         ),
         (listeners(*LISTENERS) + machine("M", "0" * 20), "The listeners are ahead of M by 68.8 points"),
         (
             listeners(*LISTENERS) + machine("M", LISTENERS[0]),
-            "The data cannot tell yet who is ahead. M is 6.2",
+            "The data cannot tell yet who is ahead. M is 6.3",
         ),
         (listeners(MACHINE) + machine("M", MACHINE), "The data cannot tell yet who is ahead. So far M and"),
         (machine("M", MACHINE), "The data cannot tell yet"),
@@ -182,5 +183,10 @@ def test_the_verdict_is_a_plain_sentence(rows, sentence):
     assert f"{said.headline} {said.detail}".startswith(sentence)
 
 
+def test_halves_round_up_whatever_the_arithmetic_left():
+    assert {percent(67 / 80), percent(0.8374999999999999)} == {"83.8%"}
+    assert percent(77 / 80) == "96.3%"
+
+
 def test_a_limit_near_zero_keeps_its_side():
-    assert [signed_points(value) for value in (0.0002, -0.123, 1e-17)] == ["+0.02", "−12.3", "0.0"]
+    assert [signed(value) for value in (0.0002, -0.123, 1e-17)] == ["+0.02", "−12.3", "0.0"]

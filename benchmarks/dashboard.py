@@ -1,0 +1,83 @@
+"""The dashboard and the export with 2,000 listeners, in a throwaway data folder.
+
+python benchmarks/dashboard.py [--listeners 2000] [--lineups 4]
+
+The peer is the least that any results page must do: Django loading the study's answers as models.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+
+def measure(listeners: int, lineups: int) -> None:
+    from django.contrib.auth.models import User
+    from django.core.management import call_command
+    from django.db import connection, transaction
+    from django.test import Client
+    from django.test.utils import CaptureQueriesContext
+
+    from listening.models import Answer
+    from tests.factories import add_listeners, add_system, make_study
+
+    call_command("migrate", verbosity=0)
+    with transaction.atomic():
+        owner = User.objects.create(username="benchmark", is_staff=True)
+        study = make_study(owner=owner, lineups=lineups)
+        for seed, name in enumerate(["GMM-UBM", "Cohort", "MRNC"]):
+            add_system(study, name, seed=seed, llr_scale=2, llr_offset=-4)
+        add_listeners(study, listeners)
+        add_listeners(study, listeners // 20, knew_voice=True)  # so that both analyses are run
+    client = Client(headers={"host": "localhost"})
+    client.force_login(owner)
+
+    def timed(work: Callable[[], object]) -> tuple[float, float, int]:
+        with CaptureQueriesContext(connection) as queries:
+            wall, cpu = time.perf_counter(), time.process_time()
+            work()
+            return time.perf_counter() - wall, time.process_time() - cpu, len(queries)
+
+    def fetch(path: str) -> None:
+        if (status := client.get(f"/dashboard/{study.pk}/{path}").status_code) != 200:
+            sys.exit(f"/{path} gave status {status}")
+
+    peer = timed(lambda: list(Answer.objects.all()))[0]
+    print(f"{listeners:,} listeners, {lineups} lineups, 3 systems. Loading the answers: {peer:.2f} s.\n")
+    print(
+        "| Request | Seconds | CPU seconds | Against that load | Queries | Aim |\n|---|---|---|---|---|---|"
+    )
+    for name, path, aim in [
+        ("The page, first after a start", "", "2 s"),
+        ("The page again", "", "2 s"),
+        ("The check for new answers", "version/", ""),
+        ("`answers.csv`", "answers.csv", ""),
+        ("The ZIP", "export.zip", "15 s"),
+        ("The Excel workbook", "export.xlsx", ""),
+    ]:
+        wall, cpu, queries = timed(lambda path=path: fetch(path))
+        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {wall / peer:.1f} × | {queries} | {aim} |", flush=True)
+    connection.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--listeners", type=int, default=2000)
+    parser.add_argument("--lineups", type=int, default=4)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.pop("DATABASE_URL", None)
+        os.environ.update(EARWITNESS_HOME=home, DJANGO_SETTINGS_MODULE="listening.settings")
+        import django
+
+        django.setup()
+        measure(options.listeners, options.lineups)
+
+
+if __name__ == "__main__":
+    main()
