@@ -1,12 +1,17 @@
 """Quick studies to listen to, and a policy that knows their truth."""
 
 import hashlib
+from functools import cached_property
 from unittest import mock
 
+from django.test import Client
+from django.urls import reverse
+
 from engine.audio import check_sounds as sounds
-from listening.models import Trial
+from listening.models import ListeningSession, Trial
 from listening.services import check_sounds
 from tests.factories import make_study
+from tests.http_listener import HttpListener, Reply
 
 BARE = {
     "sound_check": False,
@@ -53,3 +58,33 @@ def knowing_policy(study):
         return truth and [hashlib.sha256(voice).hexdigest() for voice in voices].index(truth)
 
     return policy
+
+
+def link_of(study, query=""):
+    return reverse("listener:start", args=[study.token]) + query
+
+
+def session_at(url):
+    return ListeningSession.objects.get(token=url.split("/")[-2])
+
+
+class LocalListener(HttpListener):
+    """The HTTP listener, through Django's test client. It keeps no cookie."""
+
+    @cached_property
+    def client(self):
+        return Client(enforce_csrf_checks=True, headers={"User-Agent": "Test browser"})
+
+    def exchange(self, method, url, fields):
+        client = self.client
+        client.cookies.clear()
+        response = client.post(url, fields or {}) if method == "POST" else client.get(url)
+        return Reply(response.status_code, dict(response.headers), response.content)
+
+    @property
+    def session(self):
+        return session_at(self.url)
+
+
+def arrive(study, query="", **options):
+    return LocalListener(link_of(study, query), **options).start()

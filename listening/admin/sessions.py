@@ -12,6 +12,10 @@ from listening.admin import recruitment
 from listening.admin.owned import OwnedAdmin
 from listening.models import AudioReport, ListeningSession, Study
 
+SUMMARY = ["listener", "participant_id", "study", "lineup", "state", "answered"]
+EXCLUSION = ["flags", "excluded"]
+DETAILS = ["started_at", "minutes", "consent", "said", "reports", "equipment", "withdrawal"]
+
 
 class StudyFilter(admin.SimpleListFilter):
     title = parameter_name = "study"
@@ -55,14 +59,11 @@ class ListeningSessionAdmin(OwnedAdmin):
     ordering = ["-pk"]
     actions = None
     fieldsets = [
-        (None, {"fields": ["listener", "participant_id", "study", "lineup", "state", "answered"]}),
-        ("Exclusion", {"fields": ["flags", "excluded", "excluded_by_hand"]}),
-        (
-            "Session",
-            {"fields": ["started_at", "minutes", "consent", "said", "reports", "equipment", "withdrawal"]},
-        ),
+        (None, {"fields": SUMMARY}),
+        ("Exclusion", {"fields": [*EXCLUSION, "excluded_by_hand"]}),
+        ("Session", {"fields": DETAILS}),
     ]
-    readonly_fields = [name for _, part in fieldsets for name in part["fields"] if name != "excluded_by_hand"]
+    readonly_fields = [*SUMMARY, *EXCLUSION, *DETAILS]
 
     def get_urls(self) -> list[URLPattern]:
         own = [

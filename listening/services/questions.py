@@ -58,8 +58,9 @@ class QuestionsForm(forms.Form):
 def _field(question: Question) -> forms.Field:
     field: forms.Field
     if question.kind == Question.Kind.CHOICE:
-        field = forms.ChoiceField(choices=[(each, each) for each in question.options])
-        field.widget = forms.RadioSelect(choices=field.choices)
+        field = forms.ChoiceField(
+            choices=[(each, each) for each in question.options], widget=forms.RadioSelect
+        )
     elif question.kind == Question.Kind.NUMBER:
         field = forms.FloatField(min_value=question.minimum, max_value=question.maximum, localize=False)
     else:

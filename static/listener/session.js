@@ -174,6 +174,8 @@ report.addEventListener("submit", async (event) => {
   setTimeout(() => write(document.getElementById("thanks"), ""), 5000);
 });
 
+// The listener may have gone on in another tab meanwhile.
+document.addEventListener("visibilitychange", async () => document.hidden || adopt((await send("state")).body));
 news.addEventListener("change", redraw);
 sendLeftovers();
 adopt((await send("state")).body);

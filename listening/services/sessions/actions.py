@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import InputError
@@ -13,6 +12,7 @@ from listening.services.sessions.answering import Fields, Writes, answer_step, w
 from listening.services.sessions.place import Place
 from listening.services.sessions.plays import Refused
 from listening.services.sessions.script import Kind
+from listening.services.sessions.turns import transaction_in_turn
 
 LARGEST_NUMBER = 32767
 MOST_PLAYS_A_STEP = 1000  # for sounds with no limit of their own
@@ -34,7 +34,7 @@ def perform(token: str, action: Action, fields: Fields) -> Place:
 
 def _store(place: Place, writes: Writes) -> bool:
     progress = place.progress
-    with transaction.atomic():
+    with transaction_in_turn():
         # On PostgreSQL this also locks the row, against a second tab or a withdrawal.
         if not Progress.objects.filter(pk=progress.pk, revision=progress.revision).update(
             revision=progress.revision + 1,
@@ -45,7 +45,7 @@ def _store(place: Place, writes: Writes) -> bool:
         ):
             return False
         for row in writes.rows:
-            row.save(force_insert=True)
+            row.save()
         if writes.session:
             ListeningSession.objects.filter(pk=progress.pk).update(**writes.session)
     return True
@@ -95,17 +95,19 @@ def answer(place: Place, fields: Fields) -> Writes | None:
 
 
 def report(place: Place, fields: Fields) -> Writes | None:
-    """Reports bad audio. In a trial, that marks the answer."""
+    """Reports bad audio. In a trial, that marks the answer. More about one step is added to its report."""
     text = fields.get("text", "").replace("\0", "").strip()
     if len(text) > LONGEST_REPORT:
         raise InputError(f"A report can have at most {LONGEST_REPORT} characters.")
-    if _is_past(place, fields) or place.plays.bad_audio:
-        return None
-    place.plays.bad_audio = True
-    step = place.step
+    if not _is_past(place, fields):
+        place.plays.bad_audio = True
+    where = {"session_id": place.progress.pk, "position": int(fields["position"])}
+    step = place.script.step(where["position"])
     name = "practice" if step.practice else f"trial {step.number}" if step.kind == Kind.TRIAL else step.kind
-    where = {"position": place.position, "step": name.replace("_", " ")}
-    return Writes([AudioReport(session_id=place.progress.pk, text=text, **where)])
+    row = AudioReport.objects.filter(**where).first() or AudioReport(step=name.replace("_", " "), **where)
+    if text not in row.text:
+        row.text = f"{row.text}\n{text}".strip()[: 3 * LONGEST_REPORT]
+    return Writes([row])
 
 
 def describe_device(place: Place, fields: Fields) -> Writes | None:

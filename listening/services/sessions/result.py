@@ -1,6 +1,7 @@
 """A listener's own score, beside the machines' on the trials that the listener answered."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from listening.models import Decision, ListeningSession
@@ -41,7 +42,7 @@ def result_of(session: ListeningSession) -> Result:
     return Result(len(truths), tallies)
 
 
-def _tally(name: str, truths: dict[int, int | None], names: dict[int, int | None]) -> Tally:
+def _tally(name: str, truths: Mapping[int, int | None], names: Mapping[int, int | None]) -> Tally:
     """Both map a trial to an enrolment, or to None for an outsider."""
     in_out = sum((names[trial] is None) == (truth is None) for trial, truth in truths.items())
     return Tally(name, in_out, sum(names[trial] == truth for trial, truth in truths.items()))
