@@ -1,4 +1,4 @@
-// Copy buttons, and pages that keep themselves up to date.
+// Copy buttons, confirmations, and pages that keep themselves up to date.
 // An element with data-refresh="SECONDS" has the page fetched again, and each data-live element replaced.
 
 document.addEventListener("click", async ({ target }) => {
@@ -13,6 +13,11 @@ document.addEventListener("click", async ({ target }) => {
     // Plain HTTP on a lab's network has no clipboard, so the text is selected instead.
     getSelection().selectAllChildren(button.previousElementSibling ?? button.parentElement);
   }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
 });
 
 // Two clips at once help nobody.

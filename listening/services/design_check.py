@@ -34,7 +34,7 @@ def check(study: Study) -> list[Finding]:
     findings = [*_readiness(study), *_pretrained(study), *_recruitment(study), *_notes(study)]
     if study.built:
         clips = _clips(study)
-        for rule in (_corrections, _leaks, _shared_audio, _shared_sessions, _sex_balance):
+        for rule in (_corrections, _leaks, _shared_audio, _shared_sessions, _sex_balance, _unlike_outsiders):
             findings += rule(study, clips)
         findings += _one_lineup(study)
     return sorted(findings, key=lambda finding: ("error", "accepted", "note").index(finding.level))
@@ -212,6 +212,22 @@ def _sex_balance(study: Study, clips: Clips) -> Iterator[Finding]:
                 "checked.",
                 "Enter it in the corpus, and build again.",
             )
+
+
+def _unlike_outsiders(study: Study, clips: Clips) -> Iterator[Finding]:
+    draw = drawing.present_draw(study)
+    enrolled, outsiders = (
+        min(draw.design.fitness(place.speaker) for place in draw.pool("lineup") if place.enrolled == side)
+        for side in (True, False)
+    )
+    if outsiders < enrolled:
+        yield Finding(
+            "unlike_outsiders",
+            "note",
+            "Some outsiders have too little speech, or too few recording sessions, to have been enrolled, "
+            "so chance alone did not decide who is.",
+            "Listen for anything but the voice that sets them apart.",
+        )
 
 
 def _one_lineup(study: Study) -> Iterator[Finding]:

@@ -111,3 +111,10 @@ def test_listeners_who_could_not_be_paid_keep_it_shut(study):
     study.recruitment = "prolific"
     study.save()
     assert refused(study, "completion code")
+
+
+def test_outsiders_who_could_not_have_been_enrolled_get_a_note(study):
+    assert "unlike_outsiders" not in findings(study)
+    outsider = study.lineups.counted().get().trials.filter(truth=None).first().clip
+    outsider.member.speaker.recordings.exclude(session=outsider.session).delete()
+    assert findings(study)["unlike_outsiders"].level == "note"
