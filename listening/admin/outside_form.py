@@ -7,6 +7,8 @@ from django import forms
 
 from listening.models import System
 
+RATE = System._meta.get_field("false_alarm_rate")
+
 
 class ScoresForm(forms.Form):
     scores = forms.FileField(
@@ -47,7 +49,13 @@ class ScoresForm(forms.Form):
         max_length=300,
         help_text="The results quote this. A threshold tuned on this study’s trials flatters the system.",
     )
-    false_alarm_rate = System._meta.get_field("false_alarm_rate").formfield(required=False)
+    false_alarm_rate = forms.FloatField(
+        label="False-alarm rate",
+        required=False,
+        initial=RATE.default,
+        validators=RATE.validators,
+        help_text=f"For a calibrated threshold. {RATE.help_text}",
+    )
 
     def clean_training_corpora(self) -> list[str]:
         names = (name.strip() for name in re.split("[,;]", self.cleaned_data["training_corpora"]))
