@@ -7,7 +7,7 @@ from engine.audio.samples import FRAMES_PER_SECOND
 from engine.figures.style import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, PURPLE, SKY, VERMILION
 from engine.systems.mrnc import Holes
 
-SIZE = (5.6, 5.8)
+SIZE = (4.6, 5.2)
 _LENDER_COLOURS = (GREEN, ORANGE, SKY, PURPLE, VERMILION, INK)
 
 
@@ -30,8 +30,8 @@ def draw(figure: Figure, holes: Holes, speaker: str) -> None:
     below.set_title("Who filled each sound, nearest speaker first")
     lenders = [(name, counts[order] / FRAMES_PER_SECOND) for name, counts in holes.lent.items()]
     filled = np.zeros(len(order))
-    for rank, ((name, seconds), colour) in enumerate(zip(lenders, _LENDER_COLOURS, strict=False), 1):
-        label = f"{rank}. {name if len(name) <= 12 else name[:11] + '…'}"
+    for (name, seconds), colour in zip(lenders, _LENDER_COLOURS, strict=False):
+        label = f" {name if len(name) <= 10 else name[:9] + '…'}"  # a leading underscore would hide it
         below.bar(places, seconds, bottom=filled, color=colour, edgecolor="white", linewidth=0.5, label=label)
         filled += seconds
     if rest := lenders[len(_LENDER_COLOURS) :]:

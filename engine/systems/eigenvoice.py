@@ -57,7 +57,7 @@ def improve(voices: Floats, counts: Floats, sums: Floats) -> Floats:
     # The ridge keeps a Gaussian that no frame reached from making its block singular.
     left = second.reshape(components, factors, factors) + 1e-6 * np.eye(factors)
     right = first.reshape(components, -1, factors).transpose(0, 2, 1)
-    return np.linalg.solve(left, right).transpose(0, 2, 1).reshape(-1, factors)
+    return np.asarray(np.linalg.solve(left, right).transpose(0, 2, 1).reshape(-1, factors), dtype=float)
 
 
 def principal_voices(counts: Floats, sums: Floats, factors: int, seed: int) -> Floats:

@@ -7,6 +7,7 @@ from engine.systems.base import System
 from engine.systems.cohort import Cohort
 from engine.systems.eigenvoice import Eigenvoice
 from engine.systems.embedding import Embedding
+from engine.systems.fusion import Fusion
 from engine.systems.gmm_ubm import GmmUbm
 from engine.systems.mrnc import Mrnc
 from engine.systems.neighbourhood import Neighbourhood
@@ -20,6 +21,7 @@ _LISTED: list[type[System]] = [
     Tdbu,
     Eigenvoice,
     Neighbourhood,
+    Fusion,
     Embedding,
 ]
 SYSTEMS = {system.name: system for system in _LISTED}

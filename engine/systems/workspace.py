@@ -93,17 +93,6 @@ class Workspace:
         self.development_key = digest(self.background_key, *map(voice_key, self.cohort.values()))
         self._memory: LRUCache[str, Arrays] = LRUCache(MEMORY_BYTES, _size)
 
-    def without(self, speakers: Iterable[str]) -> "Workspace":
-        """A workspace that has never heard these development speakers, and shares this one's memory."""
-        absent = set(speakers)
-        background, cohort = (
-            {name: voice for name, voice in pool.items() if name not in absent}
-            for pool in (self.background, self.cohort)
-        )
-        other = Workspace(background, cohort, self.band, self.seed, self.store, self.progress)
-        other._memory = self._memory
-        return other
-
     def recall(self, recipe: tuple[object, ...]) -> Arrays | None:
         """What was kept under a recipe: a tuple of plain values that names all that the arrays depend on."""
         key = digest(ARRAYS_VERSION, self.band, recipe)

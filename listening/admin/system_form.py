@@ -10,7 +10,7 @@ from listening.services import systems
 THRESHOLD_FIELDS = ["false_alarm_rate", "at_zero"]
 
 
-def _field(setting: systems.Setting) -> forms.Field:
+def setting_field(setting: systems.Setting) -> forms.Field:
     common = {"label": setting.label, "help_text": setting.help, "initial": setting.default}
     if setting.choices:
         return forms.ChoiceField(choices=list(setting.choices.items()), widget=forms.RadioSelect, **common)
@@ -33,9 +33,10 @@ class SystemForm(forms.Form):
             }
         super().__init__(data, initial=initial)
         self.declared = systems.settings_of(engine)
-        self.fields |= {name: _field(setting) for name, setting in self.declared.items()}
+        self.fields |= {name: setting_field(setting) for name, setting in self.declared.items()}
         extras = THRESHOLD_FIELDS if engine.likelihood_ratios else THRESHOLD_FIELDS[:1]
         self.fields |= forms.fields_for_model(System, extras if study.frozen else [*extras, "primary"])
+        self.fields["false_alarm_rate"].validators += System._meta.get_field("false_alarm_rate").validators
         if system and system.primary:
             self.fields["primary"].disabled = True
             self.fields["primary"].help_text = "To change this, mark another system as primary."

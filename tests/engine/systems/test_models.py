@@ -6,13 +6,14 @@ import pytest
 from engine import gmm
 from engine.systems import eigenvoice
 from engine.systems.background import background_model, development_tags, tags
+from engine.systems.fusion import excerpt
 from engine.systems.mixtures import COHORT_ITERATIONS
 from engine.systems.registry import make_system
 from engine.systems.similarity import nearest_speakers
-from engine.systems.workspace import Workspace
+from engine.systems.workspace import Audio, Workspace
 from tests import toy_voices
 from tests.engine.test_gmm import naive_likelihood, weighted_logs
-from tests.toy_voices import clip, pool
+from tests.toy_voices import RATE, clip, pool, speech
 
 VOICE, TEST = [clip(1)], clip(1, 1)
 
@@ -145,3 +146,20 @@ def test_eigenvoice_scores_the_cosine_between_speaker_factors(case):
         y = np.linalg.solve(np.eye(13) + voices.T @ (n[:, None] * voices), voices.T @ f)
         factors.append(y / np.linalg.norm(y))
     assert case.score("eigenvoice", front_end="2012", gaussians=32) == factors[0] @ factors[1]
+
+
+def test_fusion_is_the_mean_of_its_parts_measured_against_development_speakers(case):
+    fusion = make_system("fusion", {"references": 8})
+    references, terms, spreads = fusion.reference_voices(case.workspace), [], []
+    assert len(references) == 8
+    for part in fusion.parts[:3]:
+        own, *others = part.score(case.workspace, [VOICE, *references], [TEST]).pairs[0]
+        spreads.append(np.std(others))
+        terms.append((own - np.mean(others)) / np.std(others))
+    terms.append(make_system("cohort").score(case.workspace, [VOICE], [TEST]).pairs.item() / spreads[0])
+    assert case.score("fusion", references=8) == np.mean(terms)
+
+
+def test_a_reference_excerpt_skips_leading_silence():
+    samples, _ = excerpt(Audio.of(np.pad(speech(1, seconds=5), (7 * RATE, RATE)), RATE)).load()
+    assert (samples == speech(1, seconds=5)).all()

@@ -152,8 +152,6 @@ def test_the_holes_of_any_enrolled_speaker_are_pictured_once_mrnc_is_scored(
     assert lenders and {lender["label"] for lender in lenders} <= cohort
     picture = staff_client.get(url("holes_picture", system.pk, speaker.pk, "svg")).text
     assert (
-        f"speaker {speaker}" in picture
-        and f"1. {lenders[0]['label']}" in picture
-        and "Synthetic voices" in picture
+        f"speaker {speaker}" in picture and lenders[0]["label"] in picture and "Synthetic voices" in picture
     )
     assert staff_client.get(url("holes_picture", system.pk, speaker.pk, "pdf")).content.startswith(b"%PDF")

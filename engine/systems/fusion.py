@@ -1,0 +1,89 @@
+"""Our best system without a pretrained model: four systems on three front ends, put on one scale.
+
+Plain cepstra do best within a recording session, and normalised ones across sessions. Each part's score
+is measured against what the same test clip scores on development speakers (T-norm), then averaged.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.audio.samples import FRAMES_PER_SECOND, Samples, speech_frames
+from engine.errors import InputError
+from engine.systems.base import RuledSystem, Scores
+from engine.systems.cohort import Cohort
+from engine.systems.gmm_ubm import GmmUbm
+from engine.systems.mixtures import MixtureSystem
+from engine.systems.settings import setting
+from engine.systems.workspace import Audio, Voice, Workspace, evenly
+
+NORMALISED = (
+    GmmUbm(),
+    GmmUbm(front_end="deltas", gaussians=64, relevance=10),
+    GmmUbm(front_end="2012-warped", gaussians=64),
+)
+BLEND = Cohort()
+FEWEST_REFERENCES = 5
+REFERENCE_SECONDS = 5
+SMALLEST_SPREAD = 1e-3
+
+
+def excerpt(audio: Audio) -> Audio:
+    """The 5 s that hold the most speech, so that a development speaker is enrolled as sparsely as others."""
+
+    def load() -> tuple[Samples, int]:
+        samples, rate = audio.load()
+        window = np.ones(REFERENCE_SECONDS * FRAMES_PER_SECOND)
+        if len(samples) <= REFERENCE_SECONDS * rate:
+            return samples, rate
+        start = (
+            np.convolve(speech_frames(samples, rate), window, "valid").argmax() * rate // FRAMES_PER_SECOND
+        )
+        return samples[start : start + REFERENCE_SECONDS * rate], rate
+
+    return Audio(f"excerpt of {audio.key}", audio.name, load)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fusion(RuledSystem):
+    name = "fusion"
+    title = "Fusion"
+    summary = (
+        "Combines four systems on three front ends. The most accurate one that needs no pretrained model."
+    )
+    likelihood_ratios = False
+
+    references: int = setting(
+        60,
+        "Reference speakers",
+        "How many development speakers each test clip is also scored against, to put the parts on one scale.",
+        limits=(FEWEST_REFERENCES, 500),
+    )
+
+    @property
+    def parts(self) -> tuple[MixtureSystem, ...]:
+        return (*NORMALISED, BLEND)
+
+    def reference_voices(self, workspace: Workspace) -> list[Voice]:
+        if len(workspace.development) < FEWEST_REFERENCES:
+            raise InputError(
+                f"Fusion needs {FEWEST_REFERENCES} development speakers, "
+                f"and there are {len(workspace.development)}."
+            )
+        names = evenly(np.array(list(workspace.development)), self.references)
+        return [[excerpt(min(workspace.development[name], key=lambda audio: audio.key))] for name in names]
+
+    def _prepare(self, workspace: Workspace) -> None:
+        for part in self.parts:
+            part.prepare(workspace)
+
+    def _score(self, workspace: Workspace, enrolled: Sequence[Voice], tests: Sequence[Audio]) -> Scores:
+        voices, terms, spreads = [*enrolled, *self.reference_voices(workspace)], [], []
+        for part in NORMALISED:
+            pairs, references = np.hsplit(part.score(workspace, voices, tests).pairs, [len(enrolled)])
+            spreads.append(np.maximum(references.std(axis=1, keepdims=True), SMALLEST_SPREAD))
+            terms.append((pairs - references.mean(axis=1, keepdims=True)) / spreads[-1])
+        # The blend's anti-model has centred it already, and it is in the first part's units.
+        terms.append(BLEND.score(workspace, enrolled, tests).pairs / spreads[0])
+        return Scores(sum(terms[1:], terms[0]) / len(terms))
