@@ -56,7 +56,7 @@ def test_a_listener_and_three_machines_take_the_same_test(voices, request, brows
     with running(env, "demo", "--port", 0, *corpus) as demo, browser.new_context() as context:
         link, page = demo["Listener link"], context.new_page()
         take_session(page, link, FallibleListener(tmp_path))
-        expect(page.locator(".result tr.own")).to_contain_text("85%")
+        expect(page.locator(".result tr.own td")).to_have_text(["17", "15"])
         wait_until(lambda: scored(tmp_path))
         for name in SYSTEMS:
             expect(page.locator(".result")).to_contain_text(name, timeout=30_000)
