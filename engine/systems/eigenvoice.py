@@ -21,7 +21,8 @@ from engine.systems.workspace import Audio, Voice, Workspace, evenly
 
 PIECE_FRAMES = 4 * FRAMES_PER_SECOND
 ITERATIONS = 3
-TRAINING_VALUES = 8_000_000  # pieces × supervector length, which bounds memory
+TRAINING_VALUES = 8_000_000  # pieces × supervector length, which bounds memory at the usual sizes
+LARGEST = 1024 * 300**2  # Gaussians × factors², the paper's: training then needs several gigabytes
 
 
 def centred_statistics(background: Mixture, frames: Frames) -> tuple[Floats, Floats]:
@@ -55,7 +56,8 @@ def improve(voices: Floats, counts: Floats, sums: Floats) -> Floats:
         second += counts[part].T @ moments.reshape(len(means), -1)
         first += sums[part].T @ means
     # The ridge keeps a Gaussian that no frame reached from making its block singular.
-    left = second.reshape(components, factors, factors) + 1e-6 * np.eye(factors)
+    left = second.reshape(components, factors, factors)
+    left += 1e-6 * np.eye(factors)
     right = first.reshape(components, -1, factors).transpose(0, 2, 1)
     return np.asarray(np.linalg.solve(left, right).transpose(0, 2, 1).reshape(-1, factors), dtype=float)
 
@@ -86,18 +88,25 @@ class Eigenvoice(RuledSystem):
         limits=(2, 400),
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gaussians * self.factors**2 > LARGEST:
+            raise InputError(
+                "That is larger than 1,024 Gaussians with 300 factors, the limit for eigenvoices."
+            )
+
     def subspace(self, workspace: Workspace) -> Floats:
         """V, as [supervector, factors]."""
         background = background_model(workspace, self.front_end, self.gaussians)
 
         def train() -> Floats:
             speakers = np.array(list(workspace.development))
-            most = TRAINING_VALUES // background.means.size
+            most = max(TRAINING_VALUES // background.means.size, 4 * self.factors)
             found = []
             for name in workspace.progress(evenly(speakers, most).tolist(), "Eigenvoices"):
                 frames = workspace.development_frames(name, self.front_end)
                 pieces = np.array_split(frames, max(round(len(frames) / PIECE_FRAMES), 1))
-                found += [centred_statistics(background, p) for p in pieces[: max(most // len(speakers), 1)]]
+                found += [centred_statistics(background, p) for p in pieces[: -(-most // len(speakers))]]
             if len(found) < 4:
                 raise InputError("Eigenvoices need at least 16 s of development speech.")
             counts, sums = (np.array(each) for each in zip(*found, strict=True))

@@ -5,7 +5,6 @@ to each of them. A candidate is thus read once, however many speakers are enroll
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,13 +82,13 @@ def _as_columns(frames: Frames) -> Frames:
 
 def _nearest_frame_distance(rows: Frames, columns: Frames) -> float:
     step = max(BLOCK_DISTANCES // columns.shape[1], 16)
-    by_row, by_column = [], []
+    by_row, by_column = [], np.full(columns.shape[1], np.iinfo(np.int32).max, dtype=np.int32)
     for start in range(0, len(rows), step):
         # Positive floats sort as their bits do, and the least of integers is quicker to find.
         squares = (rows[start : start + step] @ columns).view(np.int32)
         by_row.append(np.minimum.reduce(squares, axis=1))
-        by_column.append(np.minimum.reduce(squares, axis=0))
-    return _mean_root(np.concatenate(by_row)) + _mean_root(reduce(np.minimum, by_column))
+        np.minimum(by_column, np.minimum.reduce(squares, axis=0), out=by_column)
+    return _mean_root(np.concatenate(by_row)) + _mean_root(by_column)
 
 
 def _mean_root(bits: NDArray[np.int32]) -> float:

@@ -101,6 +101,7 @@ def test_settings_survive_as_text_and_each_has_help(name):
         ("mrnc", {"gaussians": 10**6}, "from 2 to 2048"),
         ("mrnc", {"relevance": "nan"}, "from 0.1 to 1000"),
         ("mrnc", {"similarity": "xx"}, "one of cf, kl, ps"),
+        ("eigenvoice", {"gaussians": 1024, "factors": 301}, "the limit for eigenvoices"),
         ("neighbourhood", {"alpha": 0.6}, "less than beta"),
     ],
 )
