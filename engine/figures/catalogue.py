@@ -13,8 +13,6 @@ from engine.stats.analysis import NO_CONFIDENCE, NO_LISTENERS, Analysis
 from engine.stats.sheets import IN_OUT, MEASURES, Sheet
 from engine.stats.wording import sentence_case
 
-WIDTH = 4.8  # inches: a journal's column, and still readable on a phone
-
 
 @dataclass(frozen=True)
 class Chart:
@@ -26,6 +24,7 @@ class Chart:
     height: float
     why: str = ""  # why it cannot be drawn
     label: str = ""  # of its main axis
+    width: float = 4.4  # inches, like height: narrow enough to read on a phone
     systems: Sequence[str] = ()  # in the order that gives each its colour
 
 
@@ -34,8 +33,8 @@ def charts(analysis: Analysis, primary_measure: str = IN_OUT) -> dict[str, Chart
     legend = 0.2 * ceil(len(systems) / 2)
     found = [
         *(_accuracy(analysis, measure) for measure in MEASURES),
-        *_curves(analysis, 4.1 + legend),
-        *_listening(analysis, 3.2 + legend),
+        *_curves(analysis, 3.9 + legend),
+        *_listening(analysis, 3.0 + legend),
         _lineups(analysis, primary_measure, legend),
     ]
     for number, sheet in enumerate(analysis.listeners.sheets, start=1):
@@ -57,7 +56,8 @@ def _accuracy(analysis: Analysis, measure: str) -> Chart:
         label,
         f"{meaning[measure]} Bars are 95% intervals.",
         partial(breakdowns.accuracies, analysis, measure),
-        (2.6 if analysis.listener_count else 1.2) + 0.36 * len(analysis.machines),
+        (2.45 if analysis.listener_count else 1.2)
+        + sum(0.31 if len(name) <= 18 else 0.5 for name in analysis.machines),
         why="" if any(e.value is not None for e in estimates) else estimates[0].why,
         label=label,
     )
@@ -158,6 +158,6 @@ def _of_lineup(analysis: Analysis, sheet: Sheet, suffix: str) -> list[Chart]:
             f"Naming in lineup {sheet.lineup}",
             "The listeners' answers for each true voice. Right answers lie on the diagonal.",
             partial(breakdowns.confusions, analysis, sheet),
-            4.4,
+            4.2,
         ),
     ]

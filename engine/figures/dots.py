@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from engine.figures.catalogue import Chart
 from engine.figures.labels import legend, look, short
@@ -59,7 +60,7 @@ def lineups(figure: Figure, chart: Chart, rows: list[Any]) -> None:
     labels = [short(prefix + group, lines=4) for group in groups]
     _rows(axes, list(range(len(groups))), labels, -0.5, len(groups) - 0.5)
     _accuracy_axis(axes, chart, [limit for row in rows for limit in row[3:]])
-    legend(figure, entries)
+    legend(figure, {observer: entries[observer] for observer in observers if observer in entries})
 
 
 def consistency(figure: Figure, chart: Chart, rows: list[Any]) -> None:
@@ -82,7 +83,7 @@ def _estimate(
 ) -> Artist:
     if low is not None:
         axes.plot([low, high], [y, y], color=style["color"], linewidth=1.2 if small else 2)
-    marker = style | {"linestyle": "none", "markersize": 5 if small else 7.5}
+    marker: dict[str, Any] = style | {"linestyle": "none", "markersize": 5 if small else 7.5}
     return axes.plot([value], [y], clip_on=False, **marker)[0]
 
 
@@ -101,6 +102,7 @@ def _rows(axes: Axes, places: list[float], labels: list[str], top: float, bottom
 def _accuracy_axis(axes: Axes, chart: Chart, shown: list[float | None]) -> None:
     least = min([0.45, *(value for value in shown if value is not None)])
     axes.set_xlim(max(np.floor(least * 10 - 0.2) / 10, 0), 1)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 10]))
     percent_axis(axes, "x", chart.label)
 
 

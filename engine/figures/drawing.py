@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from engine.figures import curves, dots, matrices, trends
-from engine.figures.catalogue import WIDTH, Chart
+from engine.figures.catalogue import Chart
 from engine.figures.style import render_each
 
 _DRAWINGS: dict[str, Callable[[Figure, Chart, list[Any]], None]] = {
@@ -25,5 +25,5 @@ _DRAWINGS: dict[str, Callable[[Figure, Chart, list[Any]], None]] = {
 
 def draw(chart: Chart, forms: list[str], caveat: str) -> dict[str, bytes]:
     rows = list(chart.data().rows)
-    size = (WIDTH, chart.height)
+    size = (chart.width, chart.height)
     return render_each(lambda figure: _DRAWINGS[chart.kind](figure, chart, rows), forms, size, caveat)

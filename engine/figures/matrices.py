@@ -19,7 +19,7 @@ _OUTCOMES = {
     "misnamed": (SKY, "Wrong name"),
     "wrong": ("#9c3800", "Wrong"),
 }
-_MOST_LABELS = 31
+_MOST_LABELS = 32
 
 
 def grid(figure: Figure, chart: Chart, rows: list[Any]) -> None:
@@ -58,7 +58,8 @@ def confusion(figure: Figure, chart: Chart, rows: list[Any]) -> None:
             axes.text(x, y, str(counts[y, x]), ha="center", va="center", size=size, color=colour)
     else:
         figure.colorbar(image, shrink=0.6, label="Share of the row")
-    _cells(axes, *([short(name, width=14, lines=1) for name in names] for names in (answers, voices)))
+    columns, names = ([short(name, width=14, lines=1) for name in side] for side in (answers, voices))
+    _cells(axes, columns, names)
     axes.tick_params(axis="x", rotation=90)
     axes.set(xlabel="Answer", ylabel="True voice")
 
@@ -72,5 +73,5 @@ def _cells(axes: Axes, columns: list[str], rows: list[str], many_rows: str = "")
             rule(place - 0.5, color="white", linewidth=0.8)
     if len(rows) > _MOST_LABELS:
         axes.set_ylabel(many_rows)
-    axes.tick_params(length=0, labelsize=7.5 if len(columns) <= 20 else 6)
+    axes.tick_params(length=0, labelsize=7.5 if len(columns) <= 16 else 6.5)
     axes.spines[:].set_visible(False)

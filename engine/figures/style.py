@@ -36,6 +36,8 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.titlesize": 9.5,
     "axes.titlelocation": "left",
+    "figure.constrained_layout.w_pad": 0.07,
+    "figure.constrained_layout.h_pad": 0.06,
     "grid.color": FAINT,
     "xtick.color": MUTED,
     "ytick.color": MUTED,

@@ -21,8 +21,8 @@ def crowd_size(figure: Figure, chart: Chart, rows: list[Any]) -> None:
     }
     for name, kind, _, value in rows:
         if kind == "machine":
-            style = look(chart, name, kind) | {"linewidth": 1.2}
-            entries[name, kind] = axes.plot([1, sizes[-1]], [value, value], **style)[0]
+            style = look(chart, name, kind)
+            entries[name, kind] = axes.plot([1, sizes[-1]], [value, value], linewidth=1.2, **style)[0]
     if sizes[-1] > 20:
         ticks = [size for size in (1, 2, 5, 10, 20, 50, 100, 200, 500, 2000) if size <= sizes[-1]]
         axes.set_xscale("log")

@@ -7,7 +7,7 @@ import numpy as np
 from engine.stats.estimate import Floats, Ints, known_mean, ratio
 from engine.stats.sheets import Sheet
 
-DRAWS = 2000
+DRAWS = 1000
 
 
 class Resampler:

@@ -54,24 +54,24 @@ def accuracy_by_size(listeners: Sequence[Sheet]) -> dict[int, float]:
     counts = []
     for sheet in listeners:
         heard = sheet.on(np.asarray(sheet.answered.any(axis=0)))
-        counts.append((heard, np.nansum(heard.right("in_out"), 0), heard.answered.sum(0)))
+        counts.append((heard, np.nansum(heard.right("in_out"), 0), heard.answered.sum(0, np.float64)))
     largest = min(int(answers.min()) for _, _, answers in counts)
     sizes = [size for size in _SIZES if size < largest] + [largest]
 
-    def lineup_accuracy(sheet: Sheet, right: Floats, answers: Ints, size: int) -> Floats:
+    def lineup_accuracy(sheet: Sheet, right: Floats, answers: Floats, size: int) -> Floats:
         by_speaker = np.bincount(sheet.speakers, _majority_right(right, answers, size))
         return known_mean(ratio(by_speaker.astype(np.float64), np.bincount(sheet.speakers)))
 
     return {size: float(np.mean([lineup_accuracy(*c, size) for c in counts])) for size in sizes}
 
 
-def _majority_right(right: Floats, answers: Ints, size: int) -> Floats:
+def _majority_right(right: Floats, answers: Floats, size: int) -> Floats:
     """For each trial, the hypergeometric chance that most of `size` listeners are right."""
-    drawn = np.arange(size + 1.0)[:, None]
+    drawn = np.arange(size + 1, dtype=np.float64)[:, None]
     log_chance = (
         _log_choose(right, drawn)
         + _log_choose(answers - right, size - drawn)
-        - _log_choose(answers * 1.0, np.array(float(size)))
+        - _log_choose(answers, np.array(float(size)))
     )
     return np.asarray(np.sum(np.exp(log_chance) * (np.sign(2 * drawn - size) + 1) / 2, axis=0))
 

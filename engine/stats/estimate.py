@@ -27,4 +27,4 @@ def ratio(top: Floats, bottom: Floats | Ints) -> Floats:
 
 def known_mean(values: Floats, axis: int | None = None) -> Floats:
     """The mean of what is not NaN; NaN, without a warning, where nothing is."""
-    return ratio(np.nansum(values, axis=axis), np.sum(~np.isnan(values), axis=axis))
+    return ratio(np.asarray(np.nansum(values, axis=axis)), np.sum(~np.isnan(values), axis=axis))

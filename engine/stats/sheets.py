@@ -64,7 +64,7 @@ class Sheet:
         """These trials alone, without the observers who answered none of them."""
         if trials.all():
             return self
-        rows = self.answered[:, trials].any(axis=1)
+        rows = np.asarray(self.answered[:, trials].any(axis=1))
         return replace(
             self,
             trials=[name for name, kept in zip(self.trials, trials, strict=True) if kept],

@@ -7,6 +7,8 @@ from engine.stats.intervals import accuracy
 from engine.stats.sheets import MEASURES, paired
 from engine.stats.wording import percent, signed
 
+UNSURE = "The data cannot tell yet who is ahead."
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -19,7 +21,7 @@ def verdict(analysis: Analysis, system: str, measure: str) -> Verdict:
     """Who is ahead, by how much and with what interval, or that the data cannot tell."""
     people = "simulated listeners" if analysis.simulated else "listeners"
     if not analysis.listener_count:
-        return Verdict("", "The data cannot tell yet: no listener's answers count so far.")
+        return Verdict("", UNSURE, "No listener's answers count so far.")
     gap, what = analysis.gap(system, measure), MEASURES[measure]
     if gap.value is None:
         return Verdict("", f"The data cannot tell yet how {system} compares.", gap.why)
@@ -34,12 +36,11 @@ def verdict(analysis: Analysis, system: str, measure: str) -> Verdict:
     else:
         side = "above" if gap.value > 0 else "below"
         standing = f"{system} is {size} {side} the {people} in {what}"
-    unsure = "The data cannot tell yet who is ahead."
     if gap.low is None or gap.high is None:
-        return Verdict("", unsure, f"So far {standing}: {machine} against {human}. {gap.why}")
+        return Verdict("", UNSURE, f"So far {standing}: {machine} against {human}. {gap.why}")
     if gap.low <= 0 <= gap.high:
         interval = f"the 95% interval for that gap, {signed(gap.low)} to {signed(gap.high)}, includes zero"
-        return Verdict("", unsure, f"{standing} ({machine} against {human}), but {interval}.")
+        return Verdict("", UNSURE, f"{standing} ({machine} against {human}), but {interval}.")
     near, far = (signed(limit).lstrip("+−") for limit in sorted((gap.low, gap.high), key=abs))
     margin = f"by {size} in {what} (95% interval {near} to {far})."
     if gap.value > 0:

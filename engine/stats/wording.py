@@ -22,5 +22,9 @@ def signed(value: float, digits: int = 1, scale: int = 100) -> str:
     return f"{'+' if value > 0 else '−'}{size}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]

@@ -1,5 +1,6 @@
 """A methods paragraph, written from the study's real settings."""
 
+from engine.stats.wording import counted
 from listening import __version__
 from listening.models import Study, System
 from listening.services.results.flow import flow
@@ -36,9 +37,9 @@ def _stimuli(snapshot: Snapshot) -> list[str]:
     which = "All clips" if study.degrade == Study.Degrade.ALL else "Test clips, but not enrolment clips,"
     across = all(shares_session(trial) is False for trial in snapshot.trials if trial.in_set)
     return [
-        f"From {study.corpus}, we drew {_count(len(lineups), 'lineup')} ({makeup or 'not built yet'}) with "
+        f"From {study.corpus}, we drew {counted(len(lineups), 'lineup')} ({makeup or 'not built yet'}) with "
         f"seed {study.seed}. A lineup had {study.enrolled_count} enrolled speakers and "
-        f"{study.outsider_count} outsiders, with {_count(study.clips_per_speaker, 'test clip')} a speaker.",
+        f"{study.outsider_count} outsiders, with {counted(study.clips_per_speaker, 'test clip')} a speaker.",
         "Lineups shared no speaker." if len(lineups) > 1 else "",
         f"Enrolment clips lasted {study.enrol_seconds:g} s and test clips {study.test_seconds:g} s, at "
         f"{study.sample_rate / 1000:g} kHz and equal loudness (ITU-R BS.1770).",
@@ -65,7 +66,7 @@ def _procedure(study: Study) -> list[str]:
         f"They heard each test clip {'up to ' * (study.test_plays > 1)}{_times(study.test_plays)}, in an "
         "order shuffled for each listener and without feedback, and said whether the speaker was enrolled "
         f"and, if so, who it was{', and how sure they were on three levels' * study.ask_confidence}.",
-        f"Among the trials came {_count(study.attention_checks, 'attention check')}."
+        f"Among the trials came {counted(study.attention_checks, 'attention check')}."
         * bool(study.attention_checks),
     ]
 
@@ -113,10 +114,6 @@ def _analysis(snapshot: Snapshot) -> list[str]:
         "correlation and for differences between lineups. That combination is Earwitness's own, and rests "
         "on its simulation of coverage.",
     ]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _times(number: int) -> str:

@@ -9,7 +9,7 @@ from engine.figures.catalogue import Chart, charts
 from engine.figures.files import figure_file
 from engine.stats.analysis import Analysis
 from engine.stats.answers import system_name
-from engine.stats.verdict import Verdict, verdict
+from engine.stats.verdict import UNSURE, Verdict, verdict
 from listening.models import Study
 from listening.services.results import rows
 from listening.services.results.notices import Notice, caveat, notices
@@ -49,11 +49,10 @@ class Snapshot:
 
     @property
     def verdict(self) -> Verdict:
-        unsure = "The data cannot tell yet who is ahead."
         if self.primary is None:
-            return Verdict("", unsure, "The study declares no primary system to set against the listeners.")
+            return Verdict("", UNSURE, "The study declares no primary system to set against the listeners.")
         if self.primary.threshold is None:
-            return Verdict("", unsure, f"The primary system, {self.primary}, has not been scored yet.")
+            return Verdict("", UNSURE, f"The primary system, {self.primary}, has not been scored yet.")
         return verdict(self.analysis, system_name(self.primary.name), self.measure)
 
     def figure(self, name: str, form: str) -> bytes | None:

@@ -7,7 +7,7 @@ from engine.stats.answers import system_name
 from engine.stats.estimate import Estimate
 from engine.stats.measures import accuracy_of
 from engine.stats.sheets import MEASURES
-from engine.stats.wording import fixed, sentence_case
+from engine.stats.wording import counted, fixed, sentence_case
 from listening.models import System
 from listening.services.results.cells import Cell, ResultTable, Row
 from listening.services.results.snapshot import Snapshot
@@ -38,11 +38,12 @@ def observers(snapshot: Snapshot) -> ResultTable:
         ]
 
     simulated = ["simulated"] * snapshot.simulated
+    mean = [f"mean of {analysis.listener_count:,}"] * (analysis.listener_count > 1)
     table.rows += [
         Row(
             "Listeners",
             cells(analysis.listeners),
-            [f"mean of {analysis.listener_count:,}", *simulated],
+            mean + simulated,
             "key",
         ),
         Row("Crowd", cells(analysis.crowd), ["majority vote", *simulated]),
@@ -59,7 +60,7 @@ def observers(snapshot: Snapshot) -> ResultTable:
 
 
 def gaps(snapshot: Snapshot) -> ResultTable:
-    ahead = f"Listeners who beat it in {MEASURES[snapshot.measure]}"
+    ahead = f"Listeners who beat it ({MEASURES[snapshot.measure].removesuffix(' accuracy')})"
     columns = ["System", "In/out gap", "Open-set gap", "AUC gap", ahead, "Error consistency"]
     table = ResultTable("gaps", "Each system against the listeners", columns)
     for system, machine in _machines(snapshot):
@@ -114,52 +115,48 @@ def pairs(snapshot: Snapshot) -> ResultTable:
 
 
 def lineups(snapshot: Snapshot) -> ResultTable:
-    table = ResultTable(
-        "lineups", f"{sentence_case(MEASURES[snapshot.measure])} by lineup", _against("Lineup", snapshot)
-    )
+    table = _against_primary(snapshot, "lineups", "Lineup", "by lineup")
     primary, unscored = _primary(snapshot), Estimate(why="There are no scores of a primary system.")
     results = {result.lineup: result for result in snapshot.analysis.by_lineup(snapshot.measure)}
     for lineup in dict.fromkeys(trial.lineup for trial in snapshot.trials):
         cells = table.because("No listener's answers count here yet.")
+        tags = [f"{lineup.get_sex_display()} voices"] * bool(lineup.sex)
         if result := results.get(str(lineup.number)):
+            tags.append(counted(result.listener_count, "listener"))
             cells = [
-                Cell(f"{result.listener_count:,}"),
                 table.percent(result.listeners),
                 table.percent(result.machines.get(primary, unscored)),
                 table.gap(result.gaps.get(primary, unscored)),
             ]
-        table.rows.append(
-            Row(str(lineup), cells, [{"f": "women", "m": "men"}[lineup.sex]] if lineup.sex else [])
-        )
+        table.rows.append(Row(str(lineup), cells, tags))
     return table
 
 
 def exclusions(snapshot: Snapshot) -> ResultTable:
-    title = f"{sentence_case(MEASURES[snapshot.measure])} with and without exclusions"
-    table = ResultTable("exclusions", title, _against("Analysis", snapshot))
+    table = _against_primary(snapshot, "exclusions", "Analysis", "with and without exclusions")
     primary, measure = _primary(snapshot), snapshot.measure
 
-    def cells(analysis: Analysis) -> list[Cell]:
+    def row(name: str, analysis: Analysis, style: str) -> Row:
         if not (heard := analysis.arranged.listeners):
-            return table.because(analysis.listeners.why)
-        gap = analysis.gap(primary, measure)
-        scored = analysis.arranged.machines.get(primary)
-        return [
-            Cell(f"{analysis.listener_count:,}"),
+            return Row(name, table.because(analysis.listeners.why), style=style)
+        gap, scored = analysis.gap(primary, measure), analysis.arranged.machines.get(primary)
+        cells = [
             table.percent(accuracy_of(heard, measure, sampled=True)),
             table.percent(accuracy_of(scored, measure, sampled=False) if scored else gap),
             table.gap(gap),
         ]
+        return Row(name, cells, [counted(analysis.listener_count, "listener")], style)
 
     table.rows = [
-        Row("With exclusions", cells(snapshot.analysis), ["as everywhere else on this page"], "key"),
-        Row("Without exclusions", cells(snapshot.everyone), ["every answer given"]),
+        row("With exclusions", snapshot.analysis, "key"),
+        row("Without exclusions", snapshot.everyone, ""),
     ]
     return table
 
 
-def _against(first: str, snapshot: Snapshot) -> list[str]:
-    return [first, "Number of listeners", "Listeners", _primary(snapshot) or "Primary system", "Gap"]
+def _against_primary(snapshot: Snapshot, name: str, first_column: str, title: str) -> ResultTable:
+    columns = [first_column, "Listeners", _primary(snapshot) or "Primary system", "Gap"]
+    return ResultTable(name, f"{sentence_case(MEASURES[snapshot.measure])} {title}", columns)
 
 
 def _primary(snapshot: Snapshot) -> str:

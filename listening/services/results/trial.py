@@ -20,6 +20,7 @@ class TrialReport:
     answers: int
     choices: list[Choice]  # commonest first
     most_chosen: list[Choice]  # voices only; several if they tie
+    rival: Choice | None  # the commonest wrong voice, when the true one alone leads
     machines: list[tuple[Answer, Enrolment]]  # with each one's best candidate
     bad_audio: int
     previous: Trial | None
@@ -39,12 +40,14 @@ def report(snapshot: Snapshot, trial: Trial) -> TrialReport:
     truth = trial.clip.member.label if trial.in_set else ""
     choices = [Choice(voices.get(name), count, name == truth) for name, count in votes.most_common()]
     named = [choice for choice in choices if choice.voice]
+    leaders = [choice for choice in named if choice.votes == named[0].votes]
     neighbours = [None, *snapshot.trials, None]
     place = neighbours.index(trial)
     return TrialReport(
         answers=votes.total(),
         choices=choices,
-        most_chosen=[choice for choice in named if choice.votes == named[0].votes],
+        most_chosen=leaders,
+        rival=named[1] if len(leaders) == 1 < len(named) and named[0].right else None,
         machines=[(row, voices[row.best_speaker]) for row in rows if row.kind == MACHINE],
         bad_audio=trial.answers.filter(bad_audio=True, session__preview=False).count(),
         previous=neighbours[place - 1],

@@ -54,7 +54,7 @@ def test_the_declared_measure_leads(experimenter, staff_client):
 
 @pytest.mark.parametrize(
     ("count", "said"),
-    [(0, "no listener's answers count so far"), (1, "An interval needs two listeners"), (2, "95% interval")],
+    [(0, "No listener's answers count so far"), (1, "An interval needs two listeners"), (2, "95% interval")],
 )
 def test_the_page_is_sound_with_few_listeners(study, page, count, said):
     add_listeners(study, count)
@@ -87,7 +87,7 @@ def test_the_flow_and_the_results_without_exclusions(study, page):
     text = page()
     assert "started 6 screened out 1 under way or gone 1 finished 4 excluded 3 analysed 2" in text
     assert "knew a voice (2); incomplete (1)." in text
-    assert re.search(r"With exclusions [a-z ]+ 2 100\.0%.* Without exclusions [a-z ]+ 5 40\.0%", text)
+    assert re.search(r"With exclusions 2 listeners 100\.0%.* Without exclusions 5 listeners 40\.0%", text)
 
 
 def test_results_are_interim_until_the_study_closes(study, page):
