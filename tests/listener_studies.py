@@ -20,6 +20,7 @@ BARE = {
     "attention_checks": 0,
     "ask_familiarity": False,
 }
+NO_LEARNING = {"learning_min_plays": 0, "voices_during_trials": True}
 EVERY_STEP = {
     "consent_text": "You may stop at any time.\n\nSee https://example.org/ethics for more.",
     "instructions_text": "Please sit comfortably.",

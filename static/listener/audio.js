@@ -20,7 +20,7 @@ export async function wake() {
   try {
     if (!context) {
       context = new AudioContext(); // at the device's own rate, whatever that is
-      context.addEventListener("statechange", () => context.state === "running" || cutOff());
+      context.addEventListener("statechange", () => context?.state === "running" || cutOff());
     }
     await Promise.race([context.resume(), new Promise((resolve) => setTimeout(resolve, WAKE_MS))]);
     if (context.state === "running") return true;

@@ -145,7 +145,8 @@ stage.addEventListener("click", (event) => {
 
 stage.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
 
-stage.addEventListener("change", (event) => {
+// Not "change": for typed text that comes as the pointer goes down, and would move the button away under it.
+stage.addEventListener("input", (event) => {
   if (event.target.name === "in_set" && tab.endedAt !== undefined) {
     tab.responseMs = Math.round(performance.now() - tab.endedAt);
   }

@@ -47,7 +47,9 @@ def test_rival_answers_at_once_store_one(transactional_db):
     listener = arrive(quick_study()).go_to("trial")
     listener.hear()
     fields = {"position": listener.state["position"], "in_set": "no"}
-    calls = [lambda n=n: replace(listener).post("answer", **fields, confidence=n % 3 + 1).status for n in range(8)]
+    calls = [
+        lambda n=n: replace(listener).post("answer", **fields, confidence=n % 3 + 1).status for n in range(8)
+    ]
     assert at_once(*calls) == [200] * 8
     assert Answer.objects.count() == 1
     assert listener.reload().state["position"] == fields["position"] + 1
@@ -56,7 +58,9 @@ def test_rival_answers_at_once_store_one(transactional_db):
 def test_rival_tabs_at_once_get_one_play(transactional_db):
     listener = arrive(quick_study()).go_to("trial")
     ticket = {"sound": listener.state["sound"], "play": 1}
-    statuses = at_once(*[lambda n=n: replace(listener).post("play", **ticket, tab=f"t{n}").status for n in range(8)])
+    statuses = at_once(
+        *[lambda n=n: replace(listener).post("play", **ticket, tab=f"t{n}").status for n in range(8)]
+    )
     assert sorted(statuses) == [200] + [409] * 7
 
 
