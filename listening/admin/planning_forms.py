@@ -16,11 +16,11 @@ def _like(setting: str, **changes: Any) -> forms.IntegerField:
 
 def _accuracy() -> forms.FloatField:
     return forms.FloatField(
-        label="Listeners’ accuracy, %",
+        label="Their accuracy",
         min_value=50,
         max_value=99,
         initial=72,
-        help_text="In or out. Guessing gives 50.",
+        help_text="Per cent right on in or out. Guessing gives 50.",
     )
 
 
@@ -29,14 +29,14 @@ class PlannerForm(forms.Form):
     listeners_each = forms.IntegerField(
         label="Listeners a lineup", min_value=2, max_value=200, initial=10, help_text="After exclusions."
     )
+    accuracy = _accuracy()
     gap = forms.FloatField(
-        label="Expected gap, points",
+        label="Expected gap",
         min_value=-50,
         max_value=50,
         initial=10,
-        help_text="Machine minus listeners.",
+        help_text="Machine minus listeners, in points.",
     )
-    accuracy = _accuracy()
     enrolled = _like("enrolled_count", label="Enrolled speakers", help_text="In each lineup.")
     outsiders = _like("outsider_count", help_text="In each lineup.")
     lineup_sd = forms.TypedChoiceField(
