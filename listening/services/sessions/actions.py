@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import InputError
@@ -12,7 +13,6 @@ from listening.services.sessions.answering import Fields, Writes, answer_step, w
 from listening.services.sessions.place import Place
 from listening.services.sessions.plays import Refused
 from listening.services.sessions.script import Kind
-from listening.services.sessions.turns import transaction_in_turn
 
 LARGEST_NUMBER = 32767
 MOST_PLAYS_A_STEP = 1000  # for sounds with no limit of their own
@@ -34,7 +34,7 @@ def perform(token: str, action: Action, fields: Fields) -> Place:
 
 def _store(place: Place, writes: Writes) -> bool:
     progress = place.progress
-    with transaction_in_turn():
+    with transaction.atomic():
         # On PostgreSQL this also locks the row, against a second tab or a withdrawal.
         if not Progress.objects.filter(pk=progress.pk, revision=progress.revision).update(
             revision=progress.revision + 1,

@@ -5,13 +5,13 @@ from collections import Counter
 from datetime import timedelta
 from enum import StrEnum
 
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from listening.models import ListeningSession, Progress, Study
 from listening.services.sessions.scripting import random, write_script
-from listening.services.sessions.turns import transaction_in_turn
 
 State = ListeningSession.State
 
@@ -61,7 +61,7 @@ def admit(study: Study, *, visit: str, participant_id: str = "", preview: bool =
     Consent, where it is asked, has been given by now: nothing is stored before it.
     """
     token = salted_hmac("listening session", f"{study.pk} {visit} {participant_id}").hexdigest()[:32]
-    with transaction_in_turn():
+    with transaction.atomic():
         # Newcomers queue here, so each sees those before it when a lineup is chosen.
         study = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
         same = Q(participant_id=participant_id) if participant_id else Q(token=token)
