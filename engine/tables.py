@@ -29,6 +29,8 @@ OTHER_SCRIPT = re.compile("[\x80-\xff]{4}")
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# Thousands separators that cannot be a decimal mark: a space, an apostrophe, or the other of two marks.
+CLEARLY_GROUPED = re.compile(r"[+-]?\d{1,3}(?:([\s'’])|([.,]))\d{3}(?:(?:\1|\2)\d{3})*((?!\2)[.,]\d+)?")
 MORE_CELLS = "there are more cells than columns."
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -79,7 +81,7 @@ class Table:
         """The column as finite numbers, with decimal points or decimal commas. Empty cells are NaN."""
         if column in self.split_numbers:
             raise self.error(self.split_numbers[column], f"{MORE_CELLS} Does {column} hold a decimal comma?")
-        cells = [cell.replace("−", "-") for cell in self[column]]
+        cells = [_ungrouped(cell.replace("−", "-")) for cell in self[column]]
         values = []
         for row, cell in enumerate(cells):
             value = float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
@@ -137,13 +139,19 @@ def read_text(path: Path) -> str:
 
 
 def _to_text(name: str, data: bytes) -> str:
+    if not data:
+        return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
-    if "\0" in text or (
-        not (decoded.original_encoding or "utf").startswith("utf") and OTHER_SCRIPT.search(text)
-    ):
+    western = not str(decoded.original_encoding).startswith("utf")
+    if "\0" in text or decoded.contains_replacement_characters or (western and OTHER_SCRIPT.search(text)):
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV in UTF-8, or as .xlsx.")
     return text
+
+
+def _ungrouped(cell: str) -> str:
+    match = CLEARLY_GROUPED.fullmatch(cell)
+    return cell.replace(match[1] or match[2], "") if match and (match[1] or match[3]) else cell
 
 
 def _load(source: str | os.PathLike[str] | IO[bytes]) -> tuple[str, bytes]:
@@ -224,7 +232,9 @@ def _collect(
             raise table.error(-1, "a cell runs on over the rows below. Is a quotation mark left open?")
         for column, place in places.items():
             if not cells[place] and column in required:
-                raise table.error(-1, f"{column} is empty.")
+                raise table.error(
+                    -1, f"{column} is empty in the row “{', '.join(filter(None, cells))[:100]}”."
+                )
             if "\n" in cells[place]:
                 raise table.error(-1, f"{column} has a line break in it. Is a quotation mark left open?")
             if (

@@ -49,14 +49,15 @@ def read(path: str | os.PathLike[str], channel: int | None = None) -> tuple[Samp
 
 @contextmanager
 def opened(path: Path) -> Iterator[soundfile.SoundFile]:
-    """The file's sound, ready to seek in. Its `name` is a string only if the file itself is being read.
+    """The file's sound, ready to seek in. Its `name` is a path only if the file itself is being read.
 
     The format is told from the content: TIMIT's .WAV files are SPHERE, and browsers call WebM anything.
     """
     with ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("rb"))
-            source: str | IO[bytes] = str(path)
+            # As bytes, since a name from an old disk need not be valid UTF-8.
+            source: str | bytes | IO[bytes] = str(path) if os.name == "nt" else os.fsencode(path)
             if convert := transcode.converter_for(file):
                 source = stack.enter_context(tempfile.TemporaryFile())
                 convert(file, source)
@@ -95,7 +96,8 @@ def _check(sound: soundfile.SoundFile) -> None:
             int(promised) in span for span in UNKNOWN_LENGTHS
         ):
             raise InputError(transcode.CUT_SHORT)
-    if sound.format == "OGG" and re.search("lacks an end-of-stream|Junk after the last page", log):
+    # Both at once, since voice messages are whole without an end mark.
+    if "lacks an end-of-stream" in log and "Junk after the last page" in log:
         raise InputError(transcode.CUT_SHORT)
     if sound.frames == 0:
         raise InputError("Holds no sound.")

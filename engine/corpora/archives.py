@@ -147,7 +147,7 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[Member]:
         else:
             yield Member(info.name, info.size, partial(archive.extractfile, info) if info.isfile() else None)
     # tarfile takes a broken header for the end, and stops before the checksum of the compression.
-    padding = archive.fileobj.read(2**24)  # type: ignore[union-attr]
+    padding = archive.fileobj.read(2**24)
     if not padding or padding.strip(b"\0"):
         raise tarfile.ReadError("it has no proper end")
 

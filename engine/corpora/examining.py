@@ -14,7 +14,7 @@ import numpy as np
 import soundfile
 
 from engine.audio import channels, decode
-from engine.audio.samples import speech_seconds
+from engine.audio.samples import FRAMES_PER_SECOND, speech_seconds
 from engine.corpora.listing import Entry, LeftOut, Reason
 from engine.errors import InputError
 
@@ -139,20 +139,22 @@ def _examine(
     if seconds < MIN_SECONDS:
         return LeftOut(entry.source, Reason.TOO_SHORT, f"{seconds:.2f} s long; the least is {MIN_SECONDS} s.")
 
-    digest, peak, speech, loudest = hashlib.sha256(str(rate).encode()), 0.0, 0.0, 0.0
+    digest, peak, powers = hashlib.sha256(str(rate).encode()), 0.0, []
     for block in decode.blocks(sound, start, stop):
-        samples = np.ascontiguousarray(block[:, channel])
+        samples = np.ascontiguousarray(block[:, [channel]])
         digest.update(samples.data)
         peak = max(peak, float(np.abs(samples).max()))
-        speech += speech_seconds(samples, rate)
-        loudest = max(loudest, float(channels.powers(samples[:, None], rate).max(initial=0)))
-    if loudest < 10 ** (QUIETEST_DBFS / 10):
+        powers.append(channels.powers(samples, rate))
+    power = np.concatenate(powers)
+    # Two samples a frame with the same power stand in for hours of sound, which would not fit in memory.
+    speech = speech_seconds((np.sqrt(power) * np.array([1, -1], np.float32)).ravel(), 2 * FRAMES_PER_SECOND)
+    if power.max() < 10 ** (QUIETEST_DBFS / 10):
         return LeftOut(entry.source, Reason.SILENT, f"Nothing in it is louder than {QUIETEST_DBFS:.0f} dBFS.")
     if speech < MIN_SPEECH_SECONDS:
         detail = f"{speech:.2f} s of speech; the least is {MIN_SPEECH_SECONDS} s."
         return LeftOut(entry.source, Reason.TOO_SHORT, detail)
 
-    whole = sound.channels == 1 and stop - start == sound.frames and isinstance(sound.name, str)
+    whole = sound.channels == 1 and stop - start == sound.frames and isinstance(sound.name, str | bytes)
     suffix = KEPT.get((sound.format, sound.subtype)) if whole else None
     file = entry.path if suffix else scratch and _write_flac(sound, channel, start, stop, peak, scratch)
     return Sound(entry, origin, digest.hexdigest(), rate, seconds, speech, file, suffix or ".flac")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container
+from contextlib import suppress
 from pathlib import Path
 
 from engine.audio import decode
@@ -113,4 +114,5 @@ def _add_terms(listing: Listing, places: list[Path]) -> None:
     for path in sorted(path for place in set(places) for path in place.iterdir()):
         name = path.name.lower()
         if name in LICENCE_FILES + CREDIT_FILES and path.is_file() and path.stat().st_size < MAX_TERMS_BYTES:
-            setattr(listing, "licence" if name in LICENCE_FILES else "credit", read_text(path).strip())
+            with suppress(InputError):
+                setattr(listing, "licence" if name in LICENCE_FILES else "credit", read_text(path).strip())

@@ -12,6 +12,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
 from listening.admin import corpus_import
+from listening.admin.benchmarks import run_benchmark
 from listening.admin.owned import OwnedAdmin
 from listening.models import Corpus, Recording, Study
 from listening.services import corpus_removal
@@ -24,7 +25,7 @@ class CorpusAdmin(OwnedAdmin):
     change_list_template = "admin/corpus/list.html"
     fields = ["name", "synthetic", "licence", "credit", "owners"]
     formfield_overrides = {TextField: {"widget": forms.Textarea({"rows": 5, "class": "vLargeTextField"})}}
-    actions = None
+    actions = [run_benchmark]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return (
@@ -56,6 +57,12 @@ class CorpusAdmin(OwnedAdmin):
     def minutes(self, corpus: Any) -> str:
         return f"{corpus.speech_seconds / 60:,.1f}"
 
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """Corpora are deleted one at a time, each from its own page."""
+        return {
+            name: each for name, each in super().get_actions(request).items() if name != "delete_selected"
+        }
+
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["synthetic"] if obj and studies_of(obj).exists() else []
 
@@ -79,6 +86,10 @@ class CorpusAdmin(OwnedAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return super().changelist_view(request, {"title": "Corpora"})
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
+        context |= {"show_save_and_add_another": False, "show_save_and_continue": False}
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         return corpus_import.upload(request)
@@ -110,13 +121,12 @@ class CorpusAdmin(OwnedAdmin):
         protected = [f"Study: {study}" for study in studies.visible_to(request.user)]
         if others := studies.count() - len(protected):
             protected.append(f"Studies of other experimenters: {others}")
-        recordings = Recording.objects.filter(speaker__corpus=corpus).count()
-        return (
-            [str(corpus)],
-            {"speakers": corpus.speakers.count(), "recordings": recordings},
-            set(),
-            protected,
-        )
+        counts = {
+            "speakers": corpus.speakers.count(),
+            "recordings": Recording.objects.filter(speaker__corpus=corpus).count(),
+            "benchmarks": corpus.benchmarks.count(),
+        }
+        return [str(corpus)], counts, set(), protected
 
     def delete_model(self, request: HttpRequest, obj: Corpus) -> None:
         corpus_removal.delete_corpora(Corpus.objects.filter(pk=obj.pk))

@@ -38,7 +38,8 @@ class UploadForm(forms.Form):
     synthetic = forms.BooleanField(label="These voices are synthetic", required=False)
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         self.user = user
 
     def clean_name(self) -> str:

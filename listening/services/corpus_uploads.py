@@ -32,7 +32,7 @@ def check(upload: UploadedFile) -> None:
             "This is only a list: the recordings that it names are still on your computer. "
             "Put it in one folder with them, pack that folder as a ZIP, and upload the ZIP."
         )
-    archives.check(upload)  # type: ignore[arg-type]
+    archives.check(upload)
 
 
 def submit(upload: UploadedFile, user: Any, name: str, *, dry_run: bool, **labels: Any) -> Job:

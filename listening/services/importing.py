@@ -1,8 +1,11 @@
 """Brings recordings into a corpus. It only ever adds, so it is safe to repeat and to interrupt."""
 
+import shutil
 import tempfile
+import time
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,8 @@ from listening.services.intake import Intake
 from listening.services.jobs import Progress
 
 SHIPPED_VOICES = settings.PACKAGE / "voices"
+UNPACKING_SHARE = 0.2  # Of the progress bar.
+ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -54,29 +59,16 @@ def import_corpus(
     show = progress or (lambda fraction, text: None)
     corpus = corpus_named(name, owner if as_owner else None)
     intake = Intake(corpus, owner, dry_run)
-    # In the data folder, since /tmp is often small, or held in memory.
-    settings.HOME.joinpath("scratch").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=settings.HOME / "scratch") as folder:
-        unpacked, scratch = Path(folder, "unpacked"), Path(folder)
+    with _scratch() as scratch:
+        unpacked = scratch / "unpacked"
         unpacked.mkdir()
-        listing = layouts.read(Path(path), unpacked, intake.labels, lambda done: show(done / 5, "Unpacking"))
+        listing = layouts.read(
+            Path(path), unpacked, intake.labels, lambda done: show(done * UNPACKING_SHARE, "Unpacking")
+        )
         _describe(corpus, listing, synthetic, licence, credit)
         intake.sexes = listing.sexes
-        total, begun = len(listing.entries), 0.2 if any(unpacked.iterdir()) else 0.0
-        outcomes = examining.examine(listing.entries, set(intake.origins), None if dry_run else scratch)
-        with closing(outcomes):
-            try:
-                for done, outcome in enumerate(outcomes, 1):
-                    intake.take(outcome)
-                    if (
-                        isinstance(outcome, examining.Sound)
-                        and outcome.file
-                        and outcome.file.parent == scratch
-                    ):
-                        outcome.file.unlink()
-                    show(begun + (1 - begun) * done / total, f"Read {done:,} of {total:,} recordings")
-            finally:
-                intake.save()
+        begun = UNPACKING_SHARE if any(unpacked.iterdir()) else 0.0
+        _take_all(listing, intake, scratch, lambda done, text: show(begun + (1 - begun) * done, text))
     left_out = listing.left_out + intake.left_out
     if not intake.added and not intake.present:
         raise NothingImported(left_out)
@@ -108,8 +100,35 @@ def corpus_named(name: str, user: Any = None) -> Corpus:
     return corpus or Corpus(name=name)
 
 
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """A folder for one import. It is in the data folder, since /tmp is often small or held in memory."""
+    parent = settings.HOME / "scratch"
+    parent.mkdir(parents=True, exist_ok=True)
+    for folder in parent.iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:  # Its import was killed.
+                shutil.rmtree(folder, ignore_errors=True)
+    with tempfile.TemporaryDirectory(dir=parent) as name:
+        yield Path(name)
+
+
+def _take_all(listing: Listing, intake: Intake, scratch: Path, show: Progress) -> None:
+    total = len(listing.entries)
+    outcomes = examining.examine(listing.entries, set(intake.origins), None if intake.dry_run else scratch)
+    with closing(outcomes):
+        try:
+            for done, outcome in enumerate(outcomes, 1):
+                intake.take(outcome)
+                if isinstance(outcome, examining.Sound) and outcome.file and outcome.file.parent == scratch:
+                    outcome.file.unlink()
+                show(done / total, f"Read {done:,} of {total:,} recordings")
+        finally:
+            intake.save()
+
+
 def _describe(corpus: Corpus, listing: Listing, synthetic: bool, licence: str, credit: str) -> None:
-    synthetic = synthetic or listing.synthetic or _has_shipped_voices(listing)
+    synthetic = synthetic or listing.synthetic or has_shipped_voices(listing)
     if corpus.pk and corpus.synthetic != synthetic:
         held, given = ("synthetic", "not marked so") if corpus.synthetic else ("real", "synthetic")
         raise InputError(
@@ -121,7 +140,7 @@ def _describe(corpus: Corpus, listing: Listing, synthetic: bool, licence: str, c
     corpus.credit = credit or corpus.credit or listing.credit
 
 
-def _has_shipped_voices(listing: Listing) -> bool:
+def has_shipped_voices(listing: Listing) -> bool:
     """Knows the demo's voices by their bytes, wherever they were copied and whatever they are called."""
     shipped = list(SHIPPED_VOICES.rglob("*.opus"))
     sizes = {path.stat().st_size for path in shipped}
@@ -129,3 +148,6 @@ def _has_shipped_voices(listing: Listing) -> bool:
     alike = [path for path in paths if path.is_file() and path.stat().st_size in sizes]
     hashes = {examining.file_hash(path) for path in shipped} if alike else set()
     return any(examining.file_hash(path) in hashes for path in alike)
+
+
+_has_shipped_voices = has_shipped_voices

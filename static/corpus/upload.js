@@ -3,6 +3,7 @@
 const form = document.getElementById("upload");
 const { file, name } = form.elements;
 const sending = document.getElementById("sending");
+let suggested = "";
 
 function show(problems) {
   const notices = problems.map((text) =>
@@ -22,7 +23,9 @@ file.addEventListener("change", () => {
   const limit = Number(file.dataset.maxBytes);
   const tooLarge = `An upload may hold up to ${limit / 1e9} GB. Upload it in parts, under one name.`;
   file.setCustomValidity(chosen?.size > limit ? tooLarge : "");
-  if (chosen && file.reportValidity()) name.value ||= chosen.name.replace(/(\.tar)?\.\w+$/i, "");
+  if (chosen && file.reportValidity() && ["", suggested].includes(name.value)) {
+    name.value = suggested = chosen.name.replace(/(\.tar)?\.\w+$/i, "");
+  }
 });
 
 form.addEventListener("submit", (event) => {

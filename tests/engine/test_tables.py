@@ -111,6 +111,13 @@ def test_a_doubtful_table_gets_a_message_that_names_the_cause(data, message):
         content(read(data))
 
 
+@pytest.mark.parametrize(
+    "cell", ["1,234,567.5", "1.234.567,5", "1\xa0234\xa0567,5", "1'234'567.5", "1,2345675E6"]
+)
+def test_thousands_separators_are_read_where_they_cannot_be_decimal_marks(cell):
+    assert read(f"path;speaker;start\na;b;{cell}").numbers("start") == [1234567.5]
+
+
 def test_an_absent_optional_column_reads_as_empty():
     table = read("speaker,age,path\nb,30,a\n")
     assert "start" not in table and table["start"] == [""] and math.isnan(table.numbers("start")[0])

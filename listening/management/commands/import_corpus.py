@@ -68,8 +68,10 @@ class Command(BaseCommand):
             self.say(f"Note: {note}")
 
     def say(self, line: str) -> None:
-        """File names come from anywhere, and must not steer the terminal."""
-        self.stdout.write("".join(each if each.isprintable() else "?" for each in line))
+        """File names come from anywhere, and must neither steer the terminal nor overtax its encoding."""
+        printable = "".join(each if each.isprintable() else "?" for each in line)
+        encoding = getattr(self.stdout, "encoding", None) or "utf-8"
+        self.stdout.write(printable.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def find_owner(username: str) -> Any:

@@ -90,6 +90,12 @@ def test_a_wav_written_to_a_pipe_is_whole(tmp_path, size):
     assert np.array_equal(decode.read(tmp_path / "piped.wav")[0], SOUND)
 
 
+def test_a_voice_message_with_no_end_mark_is_whole(tmp_path):
+    data = encoded(tmp_path, "ogg-opus").read_bytes()
+    (tmp_path / "message.opus").write_bytes(data[: data.rindex(b"OggS")])
+    assert len(decode.read(tmp_path / "message.opus")[0]) > 2 * 48000
+
+
 def test_a_truncated_wav_with_many_tags_is_refused(tmp_path):
     data = encoded(tmp_path, "wav").read_bytes()
     tags = b"JUNK\x04\0\0\0abcd" * 300

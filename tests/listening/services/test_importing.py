@@ -1,5 +1,7 @@
 import hashlib
+import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from engine.audio import decode
+from engine.audio.samples import speech_seconds
 from engine.errors import InputError
 from listening.models import Clip, Corpus, Recording, Speaker, Study
 from listening.services import importing, studies
@@ -65,6 +68,12 @@ def test_every_file_left_out_has_its_reason_and_stops_nothing(folder):
     assert import_corpus(folder, "Lab").left_out == report.left_out
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow only Unicode names")
+def test_a_name_that_is_not_utf8_imports(tmp_path):
+    write(tmp_path / "ann/a.wav").parent.rename(tmp_path / os.fsdecode(b"Zo\xeb"))
+    assert import_corpus(tmp_path, "Old disk").corpus.speakers.get().label.startswith("Zo")
+
+
 def test_a_dry_run_reports_the_same_and_stores_nothing(folder):
     before = fingerprint(settings.MEDIA_ROOT)
     dry = import_corpus(folder, "Lab", dry_run=True)
@@ -116,6 +125,15 @@ def test_each_side_of_a_call_is_stored_alone_and_exactly(tmp_path):
     assert np.array_equal(stored(second)[0], sides[8000:16000, 1])
     assert np.array_equal(stored(third)[0], sides[24000:, 1])
     assert [each.detail[:16] for each in report.left_out] == ["Has no channel 3", "The file is only"]
+
+
+def test_a_long_file_read_in_blocks_has_the_speech_of_the_whole(tmp_path):
+    hiss = np.random.default_rng(0).normal(0, 0.001, 22050 * 100)
+    path = write(tmp_path / "ann/a.wav", np.concatenate([babble(20, 22050), hiss]), 22050)
+    import_corpus(tmp_path, "Lab")
+    assert Recording.objects.get().speech_seconds == pytest.approx(
+        speech_seconds(*decode.read(path)), abs=0.02
+    )
 
 
 def test_one_turn_of_a_call_still_needs_its_channel(tmp_path):
