@@ -90,15 +90,11 @@ def blocks(sound: soundfile.SoundFile, start: int, stop: int) -> Iterator[NDArra
 
 
 def _check(sound: soundfile.SoundFile) -> None:
-    log = sound.extra_info
-    for promised, held in SHORT_CHUNK.findall(log):
+    for promised, held in SHORT_CHUNK.findall(sound.extra_info):
         if int(promised) > int(held) + MISCOUNT_BYTES and not any(
             int(promised) in span for span in UNKNOWN_LENGTHS
         ):
             raise InputError(transcode.CUT_SHORT)
-    # Both at once, since voice messages are whole without an end mark.
-    if "lacks an end-of-stream" in log and "Junk after the last page" in log:
-        raise InputError(transcode.CUT_SHORT)
     if sound.frames == 0:
         raise InputError("Holds no sound.")
     if sound.samplerate not in RATES or sound.channels > MAX_CHANNELS:

@@ -31,6 +31,7 @@ def check_duration(seconds: float) -> None:
 
 
 def converter_for(file: IO[bytes]) -> Converter | None:
+    """None if soundfile can read the file itself. Truncation that it would not notice is refused here."""
     head = file.read(12)
     start = 0
     if head.startswith(b"ID3"):  # Tags come first, with their length in four 7-bit bytes.
@@ -40,6 +41,8 @@ def converter_for(file: IO[bytes]) -> Converter | None:
     file.seek(0)
     if head.startswith(b"NIST_1A"):
         return _from_shorten if _is_compressed_sphere(file) else None
+    if head.startswith(b"OggS"):
+        _check_last_page(file)
     # FFmpeg is always told the format. Left to guess, it would follow a playlist to other files.
     if head[4:8] == b"ftyp":
         return functools.partial(_from_ffmpeg, "mov", True)
@@ -51,6 +54,14 @@ def converter_for(file: IO[bytes]) -> Converter | None:
         # Without one of these headers an MP3's length is a guess, at which soundfile would stop.
         return functools.partial(_from_ffmpeg, "mp3", bool(re.search(b"Xing|Info|VBRI", head[:64])))
     return None
+
+
+def _check_last_page(file: IO[bytes]) -> None:
+    """Ogg states no length, and whole voice messages may lack the end mark. But a cut leaves half a page."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 2**16))
+    page = b"OggS" + file.read().rpartition(b"OggS")[2]
+    if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
+        raise InputError(CUT_SHORT)
 
 
 def _is_compressed_sphere(file: IO[bytes]) -> bool:
