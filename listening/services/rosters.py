@@ -1,9 +1,10 @@
 """Lists of people: who is invited, and who is to be paid. None of this enters the analysis export."""
 
 import re
+from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from engine.errors import InputError
 from engine.spreadsheets import Spreadsheet
@@ -14,8 +15,10 @@ from listening.services.sessions.admission import real_sessions
 MOST_INVITATIONS = 5000  # at a time
 
 
-def ended(study: Study, state: str) -> QuerySet[ListeningSession]:
-    return real_sessions(study).filter(state=state, simulated=False).order_by("finished_at")
+def ended(study: Study, state: str) -> QuerySet[Any]:
+    missing = Count("answers", filter=Q(answers__said_in_set__isnull=True))
+    sessions = real_sessions(study).filter(state=state, simulated=False)
+    return sessions.annotate(missing_trials=missing).order_by("finished_at")
 
 
 def payment_list(study: Study) -> Spreadsheet:
@@ -27,10 +30,19 @@ def payment_list(study: Study) -> Spreadsheet:
             f"{each.finished_at:%Y-%m-%d %H:%M}",
             round(each.minutes or 0, 1),
             each.attention_failures,
+            each.missing_trials,
         )
         for each in ended(study, ListeningSession.State.FINISHED)
     ]
-    return Spreadsheet(["participant", "started_utc", "finished_utc", "minutes", "attention_failures"], rows)
+    columns = [
+        "participant",
+        "started_utc",
+        "finished_utc",
+        "minutes",
+        "attention_failures",
+        "missing_trials",
+    ]
+    return Spreadsheet(columns, rows)
 
 
 def personal_links(study: Study, origin: str) -> Spreadsheet:

@@ -47,12 +47,16 @@ def test_a_preview_link_is_for_one_built_study(staff_client, experimenter):
 def test_recruitment_shows_the_exact_url_and_who_to_pay(staff_client, experimenter):
     study = quick_study(owner=experimenter, recruitment="prolific", completion_code="C0DE")
     done = [arrive(study, f"?PROLIFIC_PID={name}").run().session for name in ("ann", "-2")]
+    done[0].answers.filter(position=1).update(said_in_set=None)
     arrive(study, "?PROLIFIC_PID=slow")
     page = staff_client.get(url("recruitment", study)).text
     assert f"http://testserver/listen/{study.token}/?PROLIFIC_PID={{{{%PROLIFIC_PID%}}}}" in page
     assert 'data-copy="ann,-2"' in page
     payment = staff_client.get(url("finished", study))
-    assert [row["participant"] for row in rows(payment)] == ["ann", "'-2"]
+    assert [(row["participant"], row["missing_trials"]) for row in rows(payment)] == [
+        ("ann", "1"),
+        ("'-2", "0"),
+    ]
     assert done[0].label not in payment.text
 
 
