@@ -148,6 +148,3 @@ def has_shipped_voices(listing: Listing) -> bool:
     alike = [path for path in paths if path.is_file() and path.stat().st_size in sizes]
     hashes = {examining.file_hash(path) for path in shipped} if alike else set()
     return any(examining.file_hash(path) in hashes for path in alike)
-
-
-_has_shipped_voices = has_shipped_voices
