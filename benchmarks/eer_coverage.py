@@ -64,7 +64,7 @@ def main() -> None:
         (Population(attraction=0.15), Split(15, 45), 50),
         (Population(), Split(27, 9), None),
     ]:
-        shares = " | ".join(f"{each:.1%}" for each in coverage(population, split, draws, samples=300))
+        shares = " | ".join(f"{each:.1%}" for each in coverage(population, split, draws, samples=200))
         print(f"| {split} | {draws or 'round robin'} | {population.clips} | {shares} |", flush=True)
 
 

@@ -1,6 +1,7 @@
 """Carries out a plan's steps. All that they compute goes to a store, where any worker finds it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -17,6 +18,7 @@ from engine.benchmark.protocol import Split
 from engine.errors import InputError
 from engine.stats.estimate import Floats, Ints
 from engine.systems.base import Scores, System, one_thread
+from engine.systems.fusion import Fusion, excerpt
 from engine.systems.gmm_ubm import GmmUbm
 from engine.systems.neighbourhood import Neighbourhood
 from engine.systems.rules import relative_distances
@@ -94,16 +96,25 @@ class Bench:
         """Computes every feature that a run will want of this speaker, while their audio is in memory."""
         for run in self.plan.runs.values():
             workspace = self.workspace(run.condition)
-            for front_end, part in run.front_ends():
-                background_only = isinstance(part, GmmUbm | Neighbourhood)
-                with suppress(InputError):
+            with suppress(InputError):  # the run meets this again, and reports it
+                clips = list(self._clips(run, speaker))
+                for front_end, part in run.front_ends():
+                    background_only = isinstance(part, GmmUbm | Neighbourhood)
                     if speaker.label in (workspace.background if background_only else workspace.development):
                         workspace.development_frames(speaker.label, front_end)
-                    if speaker in run.panel.speakers:
-                        for (enrol, test), take in product(run.lengths, range(run.panel.demand.takes)):
-                            workspace.frames([self._enrolment(run, speaker, enrol, take)], front_end)
-                            for clip in self._tests(run, speaker, test, take):
-                                workspace.frames([clip], front_end)
+                    for clip in clips:
+                        workspace.frames([clip], front_end)
+
+    def _clips(self, run: Run, speaker: Speaker) -> Iterator[Audio]:
+        """Those of the speaker's that the run scores or enrols."""
+        workspace = self.workspace(run.condition)
+        if speaker in run.panel.speakers:
+            for (enrol, test), take in product(run.lengths, range(run.panel.demand.takes)):
+                yield self._enrolment(run, speaker, enrol, take)
+                yield from self._tests(run, speaker, test, take)
+        elif isinstance(run.scorer, Fusion) and speaker.label in workspace.development:
+            references = [clip for voice in run.scorer.reference_voices(workspace) for clip in voice]
+            yield from filter(references.__contains__, map(excerpt, workspace.development[speaker.label]))
 
     def _score(self, run: Run) -> dict[Lengths, list[Scores]]:
         """For each take, the table of all test clips against all speakers."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from engine.systems.base import System
 from engine.systems.cohort import Cohort
 from engine.systems.eigenvoice import Eigenvoice
+from engine.systems.fusion import Fusion
 from engine.systems.gmm_ubm import GmmUbm
 from engine.systems.mrnc import Mrnc
 from engine.systems.neighbourhood import Neighbourhood
@@ -66,8 +67,7 @@ def experiments(extras: Mapping[str, System]) -> list[Experiment]:
         *(ubm, five, eigenvoice, mrnc),
         ours("Cohort + blend", Cohort(), five),
         ours("MRNC + blend", Mrnc(), mrnc),
-        *([ours("Eigenvoice, our defaults", Eigenvoice(), eigenvoice)] * (Eigenvoice() != eigenvoice.system)),
-        # FUSION
+        ours("Fusion", Fusion(), mrnc),
         *(ours(label, system) for label, system in extras.items()),
     )
     training = (

@@ -10,6 +10,7 @@ from engine.benchmark.report import ALL, DONE, TOO_SHORT, Cell, Report, Table
 from engine.benchmark.wording import conditions, name_of
 from engine.figures import style
 
+WHOLE_STEPS = [1, 2, 5, 10]  # ticks are labelled in whole per cent
 LEVELS = {1: ("First level", style.GREEN), 2: ("Second level", style.BLUE), 3: ("Third level", style.MUTED)}
 
 
@@ -18,7 +19,7 @@ def rates_figure(report: Report, table: Table, form: str) -> bytes:
     cells = [cell for cell in table.cells if cell.status == DONE and cell.split != ALL]
     splits, names = list(dict.fromkeys(c.split for c in cells)), list(dict.fromkeys(map(name_of, cells)))
     curves = len(set(map(table.length, cells))) > 1
-    top = max(cell.high or 0 for cell in cells) / 100 * 1.04
+    top = max(10, *(cell.high or 0 for cell in cells)) / 100 * 1.04
 
     def draw(figure: Figure) -> None:
         panels = figure.subplots(1, len(splits), sharex=True, sharey=True, squeeze=False)[0]
@@ -54,6 +55,7 @@ def distances_figure(report: Report, table: Table, form: str) -> bytes:
                 axes.axvline(bins[0].low, color=style.INK, linewidth=0.8, linestyle="--")
         axes.set(xlim=(0, 1), xlabel="Distance between two models, over the largest in their group")
         axes.set_title(f"{total:,} pairs of enrolled speakers, split {table.histogram[0].split}")
+        axes.locator_params("y", steps=WHOLE_STEPS)
         style.percent_axis(axes, "y", "Share of pairs")
         figure.legend(loc="outside lower center", ncols=3)
 
@@ -82,10 +84,10 @@ def _curves(axes: Axes, table: Table, rows: list[list[Cell]], top: float) -> Non
         eers, bars = _with_bars(cells)
         look = _look(index, cells[0])
         axes.errorbar(places, eers, bars, fmt="none", ecolor=look["color"], elinewidth=0.8, alpha=0.45)
-        axes.plot(places, eers, label=cells[0].system, **look | {"linewidth": 1.2, "markersize": 4.5})
+        axes.plot(places, eers, label=cells[0].system, linewidth=1.2, markersize=4.5, clip_on=False, **look)
     axes.set_xticks(range(len(lengths)), lengths)
     axes.set(ylim=(0, top), xlabel=f"{'Enrolment' if table.by_enrolment else 'Test'} length (s)")
-    axes.locator_params("y", steps=[1, 2, 5, 10])
+    axes.locator_params("y", steps=WHOLE_STEPS)
     style.percent_axis(axes, "y", "Equal error rate")
 
 
@@ -93,9 +95,10 @@ def _dots(axes: Axes, table: Table, rows: list[list[Cell]], top: float) -> None:
     for index, cells in enumerate(rows):
         eers, bars = _with_bars(cells)
         colour = style.BLUE if cells[0].origin == "paper" else style.VERMILION
-        look = _look(0, cells[0]) | {"color": colour, "marker": "o", "linestyle": "none"}
+        look = _look(0, cells[0])
+        look.update(color=colour, marker="o", linestyle="none")
         axes.errorbar(eers, [index], xerr=bars, elinewidth=1.2, clip_on=False, **look)
     axes.set_yticks(range(len(rows)), [name_of(cells[0]) for cells in rows])
     axes.set(xlim=(0, top), ylim=(len(rows) - 0.5, -0.5))
-    axes.locator_params("x", steps=[1, 2, 5, 10], nbins=5)
+    axes.locator_params("x", steps=WHOLE_STEPS, nbins=5)
     style.percent_axis(axes, "x", f"EER, {rows[0][0].test_seconds:g} s tests")

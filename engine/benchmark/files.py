@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from typing import Any
 
 from engine.benchmark import wording
 from engine.benchmark.report import Bin, Cell, Difference, Report, Table
@@ -36,7 +37,7 @@ def _figure(report: Report, table: Table, stem: str, form: str) -> bytes:
 
 def _rows(report: Report, part: str, columns: tuple[str, ...]) -> bytes:
     """Every row carries its conditions, so that it cannot be quoted without them."""
-    rows = [
+    rows: list[list[Any]] = [
         [report.corpus, report.synthetic, t.name, t.channel, t.sessions, report.sex, len(t.speakers), *row]
         for t in report.tables
         for row in getattr(t, part)

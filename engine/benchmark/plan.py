@@ -10,6 +10,7 @@ from engine.benchmark.inventory import Inventory, Speaker
 from engine.benchmark.protocol import Protocol
 from engine.errors import InputError
 from engine.systems.base import System
+from engine.systems.fusion import Fusion
 
 SPEAKERS_A_STEP = 12
 
@@ -30,7 +31,7 @@ class Run:
 
     def front_ends(self) -> list[tuple[str, System]]:
         """The system, or each part of a fusion, after the name of its front end, if it has one."""
-        parts = getattr(self.scorer, "parts", [self.scorer])
+        parts = self.scorer.parts if isinstance(self.scorer, Fusion) else [self.scorer]
         return [(name, part) for part in parts if (name := getattr(part, "front_end", ""))]
 
     def shared(self) -> Iterator[tuple[object, ...]]:

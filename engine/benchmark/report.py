@@ -1,6 +1,6 @@
 """A finished benchmark, as plain values that survive JSON. Importing this loads nothing heavy."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 ALL = "all"  # the mean over splits
@@ -108,11 +108,15 @@ class Report:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        def table(held: dict[str, Any]) -> Table:
-            kinds = {"cells": Cell, "differences": Difference, "histogram": Bin}
-            return Table(**held | {name: [kind(*row) for row in held[name]] for name, kind in kinds.items()})
-
-        return cls(**stored | {"tables": list(map(table, stored["tables"]))})
+        kinds: dict[str, Any] = {"cells": Cell, "differences": Difference, "histogram": Bin}
+        tables = [Table(**held) for held in stored["tables"]]
+        typed = [
+            replace(
+                table, **{name: [kind(*row) for row in getattr(table, name)] for name, kind in kinds.items()}
+            )
+            for table in tables
+        ]
+        return replace(cls(**stored), tables=typed)
 
     @property
     def failures(self) -> list[str]:

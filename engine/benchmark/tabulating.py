@@ -43,7 +43,7 @@ def _table(bench: Bench, experiment: Experiment) -> Table:
     for row in experiment.rows:
         run = bench.plan.run_of(experiment, row)
         outcome = bench.outcome(run) if run and served else Outcome({}, np.zeros(0), {})
-        replicates[row.label] = found = {}
+        found = replicates.setdefault(row.label, {})
         for pair in served if outcome.eers else []:
             found |= {(str(split), pair): outcome.eers[row.system, split, pair] for split in splits}
             if len(splits) > 1:

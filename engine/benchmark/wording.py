@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from engine.benchmark.report import ALL, DONE, FAILED, SESSIONS, TOO_SHORT, Cell, Report, Table
+from engine.benchmark.report import ALL, FAILED, SESSIONS, TOO_SHORT, Cell, Report, Table
 
 SEXES = {"m": "men", "f": "women", "mixed": "both sexes, which is easier than the papers’ men alone"}
 
@@ -88,9 +88,10 @@ def differences(table: Table) -> Grid | None:
 def notes(table: Table) -> list[str]:
     found = []
     for cell in table.cells:
-        if cell.status != DONE:
-            subject = f"{cell.system} could not run." if cell.status == FAILED else "The corpus is too short."
-            found.append(f"{subject} {cell.note}")
+        if cell.status == FAILED:
+            found.append(f"{cell.system} could not run. {cell.note}")
+        elif cell.status == TOO_SHORT:
+            found.append(f"Too short for {_length(table, table.length(cell))}. {cell.note}")
     return list(dict.fromkeys(found))
 
 

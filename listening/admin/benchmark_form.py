@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from engine.errors import InputError
-from listening.admin.system_form import _field as setting_field
+from listening.admin.system_form import setting_field
 from listening.models import Corpus
 from listening.services import benchmarks, systems
 
@@ -49,8 +49,9 @@ class BenchmarkForm(forms.Form):
     def clean(self) -> None:
         if not self.errors:
             given = {name: self.cleaned_data[name] for name in SETTINGS}
+            given["experiments"] = ",".join(given["experiments"])
             try:
-                self.protocol = benchmarks.Protocol(**given | {"experiments": ",".join(given["experiments"])})
+                self.protocol = benchmarks.Protocol(**given)
             except InputError as error:
                 raise forms.ValidationError(str(error)) from None
 

@@ -56,12 +56,18 @@ class Unimported:
         self.left_out = len(listing.left_out) + len(listing.entries) - len(self.sounds)
         recordings = [
             Recording(
-                *(s.entry.speaker, s.entry.source, s.entry.session),
-                *(s.sha256, s.rate, s.seconds, s.speech_seconds, s.sha256),
+                s.entry.speaker,
+                s.entry.source,
+                s.entry.session,
+                key,
+                s.rate,
+                s.seconds,
+                s.speech_seconds,
+                key,
             )
-            for s in self.sounds.values()
+            for key, s in self.sounds.items()
         ]
-        synthetic = listing.synthetic or importing._has_shipped_voices(listing)
+        synthetic = listing.synthetic or importing.has_shipped_voices(listing)
         terms = f"{listing.licence} {listing.credit}"
         self.inventory = Inventory(path.resolve().name, synthetic, listing.sexes, recordings, terms)
 

@@ -5,6 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 from engine.benchmark import wording
 from engine.benchmark.files import TABLE_FILES, figure_stems, files
@@ -62,13 +64,21 @@ def arrays_of(benchmark_id: int) -> StoredArrays:
 @transaction.atomic
 def delete(benchmark: Benchmark) -> None:
     """This also stops one that is under way."""
-    transaction.on_commit(arrays_of(benchmark.pk).clear)
     benchmark.jobs.all().delete()
     benchmark.delete()
 
 
+@receiver(post_delete, sender=Benchmark)
+def _clear_arrays(instance: Benchmark, **_: Any) -> None:
+    """A signal, since a benchmark also goes with its corpus, and its features come from people's voices."""
+    transaction.on_commit(arrays_of(instance.pk).clear)
+
+
 def report_of(benchmark: Benchmark) -> Report | None:
-    return Report.from_json(benchmark.report) if benchmark.report else None
+    """A corpus may be marked as synthetic after its benchmark ran."""
+    if not benchmark.report:
+        return None
+    return Report.from_json(benchmark.report | {"synthetic": benchmark.corpus.synthetic})
 
 
 def page_of(report: Report) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def test_the_papers_systems_are_plain_and_ours_have_rows_of_their_own(tables):
         "Eigenvoice",
         "MRNC",
     }
-    assert {("MRNC + blend", "ours"), ("Cohort + blend", "ours")} <= origins
+    assert {("MRNC + blend", "ours"), ("Cohort + blend", "ours"), ("Fusion", "ours")} <= origins
     for table in tables.values():
         for cell in table.cells:
             assert cell.origin == "ours" or table.systems[cell.system].get("anti_model", "ubm") == "ubm"

@@ -56,7 +56,7 @@ def test_jobs_in_any_order_give_the_commands_report_even_if_the_corpus_changes_m
     assert (benchmark.inventory, stored_arrays(benchmark.pk)) == (None, [])
 
     page = staff_client.get(address).text
-    assert "SYNTHETIC VOICES" in page and "The corpus is too short. It needs 6 speakers" in page
+    assert "SYNTHETIC VOICES" in page and "Too short for 60 s enrolment. It needs 6 speakers" in page
     assert "<b>Toys" not in page
     assert expected.tables[0].cells[0].text in page
     assert staff_client.get(url("file", benchmark.pk, "ml-map.svg"))["Content-Type"] == "image/svg+xml"
@@ -97,13 +97,15 @@ def test_a_failed_step_shows_its_reason_and_can_be_retried(staff_client, corpus)
     assert jobs.ready().count() == 1
 
 
+@pytest.mark.parametrize("with_its_corpus", [False, True])
 def test_deleting_a_running_benchmark_stops_it_and_leaves_no_features(
-    staff_client, corpus, django_capture_on_commit_callbacks
+    with_its_corpus, staff_client, corpus, django_capture_on_commit_callbacks
 ):
     pk = benchmarks.start(corpus, PROTOCOL).pk
     for _ in range(2):
         perform(jobs.ready().first().pk, "test")
     assert stored_arrays(pk)
     with django_capture_on_commit_callbacks(execute=True):
-        staff_client.post(url("delete", pk), {"post": "yes"})
+        of_corpus = reverse("admin:listening_corpus_delete", args=[corpus.pk])
+        staff_client.post(of_corpus if with_its_corpus else url("delete", pk), {"post": "yes"})
     assert (Benchmark.objects.count(), Job.objects.count(), stored_arrays(pk)) == (0, 0, [])
