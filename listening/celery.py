@@ -3,7 +3,7 @@
 from celery import Celery
 from django.conf import settings
 
-app = Celery("earwitness", broker=settings.REDIS_URL or "memory://", fixups=[])
+app = Celery("earwitness", broker=settings.REDIS_URL or "memory://localhost", fixups=[])
 app.conf.update(
     task_ignore_result=True,
     # An id means something in one database only, and installations may share a Redis.

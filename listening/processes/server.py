@@ -15,6 +15,7 @@ from django.conf import settings
 
 from engine.errors import InputError
 from listening import large_bodies
+from listening.processes.event_loop import EventLoop
 from listening.processes.supervisor import supervised_worker
 from listening.services import schema
 
@@ -69,12 +70,13 @@ def serve(listener: socket.socket) -> None:
             "trusted_proxy": settings.PROXY,
             "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
         }
+    loop = EventLoop()
     server = waitress.create_server(
         application,
+        map=loop,
         sockets=[listener],
         threads=THREADS,
         connection_limit=_most_connections(),
-        asyncore_use_poll=True,
         channel_timeout=30,
         cleanup_interval=5,
         max_request_header_size=64 * 1024,
@@ -82,7 +84,12 @@ def serve(listener: socket.socket) -> None:
         **proxy,
     )
     server.channel_class = large_bodies.Channel
-    server.run()
+    # A thread that has waited on the database needs the interpreter back soon, dashboard or not.
+    sys.setswitchinterval(0.0005)
+    try:
+        loop.run()
+    finally:
+        server.task_dispatcher.shutdown()  # lets requests that are under way finish
 
 
 def _most_connections() -> int:

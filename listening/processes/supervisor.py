@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -82,7 +81,7 @@ def _spawn(name: str) -> subprocess.Popen[bytes]:
 
 def _watch(process: subprocess.Popen[bytes], name: str, stop: threading.Event) -> str:
     """Returns what went wrong, or nothing when told to stop."""
-    # Only checks that reach the database count, so neither its outage nor a laptop's sleep is held against it.
+    # Counted in checks that reach the database, so an outage or a laptop's sleep is not held against it.
     patience, last_seen = float(START_SECONDS), None
     while not stop.wait(CHECK_SECONDS):
         if (status := process.poll()) is not None:

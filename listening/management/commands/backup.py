@@ -22,5 +22,5 @@ class Command(BaseCommand):
         if missing:
             raise InputError(
                 f"The backup holds every table, but lacks audio files: {len(missing)}, such as {missing[0]}. "
-                "If a corpus was deleted just now, back up again. Otherwise they are missing from the data folder."
+                "If a corpus was deleted just now, back up again. If not, the data folder lacks them too."
             )
