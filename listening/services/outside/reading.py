@@ -102,7 +102,7 @@ def read_scores(study: Study, file: IO[bytes], *, needs_calibration: bool) -> Re
             use = " (calibration)" * (pair in wanted.calibration)
             problems[MISSING].add(f"{label}: " * (len(rows) > 1) + _words(pair) + use)
     if problems:
-        hint = _hint(wanted, rows, pairs) if MISSING in problems else ""
+        hint = _hint(wanted, rows, pairs) if list(problems) == [MISSING] else ""
         raise BadRows(f"Nothing was imported from {table.name}. {hint}".strip(), dict(problems))
     scores = {label: {pair: values[row] for pair, row in own.items()} for label, own in rows.items()}
     return Reading({label: wanted.tables(own) for label, own in scores.items()}, not_needed)
@@ -157,6 +157,9 @@ def _hint(wanted: Wanted, rows: dict[str, dict[Pair, int]], pairs: list[Pair]) -
         return "It has no score for any pair in pairs.csv."
     if max(Counter(test for test, _ in pairs).values()) <= len(rows):
         return "It has one row a test clip, like a list of decisions. Every pair in pairs.csv needs a score."
+    if len({len(own) for own in rows.values()}) > 1:
+        counts = "; ".join(f"“{label[:40]}” has {len(own):,}" for label, own in rows.items())
+        return f"Its systems have unequal numbers of scores: {counts}."
     if all(own.keys() >= wanted.trials for own in rows.values()):
         return "Only calibration pairs are missing. Score them all, or leave all out and give a threshold."
     return ""

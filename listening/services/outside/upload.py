@@ -112,8 +112,6 @@ def _store(
         )
     if declared.distances:
         system.threshold_origin += " The scores were distances, so they and the threshold are negated."
-    if study.frozen and system.primary:
-        system.threshold_origin += " The scores were uploaded after the study opened."
     system.save()
     return system
 

@@ -9,6 +9,7 @@ from listening.models import Answer, Question, Reply, Study
 from listening.services import questions, studies, systems
 from listening.services.dry_run import make_dry_run
 from listening.services.outside.upload import Declaration, import_scores
+from listening.services.results.snapshot import Snapshot
 from listening.services.sessions import admission
 from tests.factories import add_listeners, add_system, make_study
 from tests.outside_scores import as_file, scored_pairs, small_study
@@ -113,6 +114,13 @@ def test_it_follows_the_study_s_settings_and_questions(experimenter):
         given = {f"q-{each.question.name}": each.value for each in session.replies.all()}
         assert all(questions.QuestionsForm(copy.pk, when, given).is_valid() for when in ("before", "after"))
     assert Reply.objects.count() == 6 * 7
+
+
+def test_every_figure_of_the_dashboard_can_be_drawn(experimenter):
+    study = make_study(lineups=2)
+    add_system(study)
+    charts = Snapshot(make_dry_run(study, experimenter, 6)).charts
+    assert len(charts) > 8 and {name: chart.why for name, chart in charts.items() if chart.why} == {}
 
 
 def test_the_seed_fixes_the_answers(experimenter):

@@ -154,7 +154,7 @@ def test_a_build_that_ends_during_the_upload_is_noticed(study, rows):
 
 def test_several_systems_are_imported_together_or_not_at_all(study, rows):
     both = [r | {"system": name, "score": r["score"] * k} for k, name in ((1, "a"), (2, "b")) for r in rows]
-    assert refused(study, both[:-1]).problems[reading.MISSING].first[0].startswith("b: test")
+    assert refused(study, both[:-1], "“b” has 99").problems[reading.MISSING].first[0].startswith("b: test")
     refused(study, both, "one threshold cannot serve", threshold=1.0)
     taken = add_system(study, "ecapa: B")
     refused(study, both, "already has ecapa: B")
