@@ -14,6 +14,7 @@ WITHOUT_DATA_FOLDER = {"benchmark", "compare", "score", "test", "help", "--help"
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "listening.settings")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # `export > file` on Windows too
     if sys.argv[1:] and sys.argv[1] not in WITHOUT_DATA_FOLDER:
         settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:

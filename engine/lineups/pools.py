@@ -58,7 +58,7 @@ def _calibration(paired: list[Candidate], design: Design, sexes: set[str], count
 
 def _interleaved(speakers: list[Candidate]) -> list[Candidate]:
     """Reordered so that any stretch has about the same share of each sex."""
-    places = {}
+    places: dict[int, float] = {}
     for sex in {each.sex for each in speakers}:
         group = [each for each in speakers if each.sex == sex]
         places |= {each.key: (index + 0.5) / len(group) for index, each in enumerate(group)}

@@ -114,7 +114,7 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
     def __str__(self) -> str:
         return self.title
 
-    def save(self, **kwargs: Any) -> None:  # type: ignore[override]
+    def save(self, **kwargs: Any) -> None:
         stored = Study.objects.filter(pk=self.pk).exclude(state=self.State.DRAFT).first() if self.pk else None
         if stored and stored.values(FROZEN_SETTINGS) != self.values(FROZEN_SETTINGS):
             raise ValidationError("This study is frozen. Copy it to change a setting.")

@@ -31,7 +31,7 @@ class Finding:
 
 def check(study: Study) -> list[Finding]:
     """Errors first."""
-    findings = [*_readiness(study), *_pretrained(study), *_recruitment(study), *_notes(study)]
+    findings = [*_readiness(study), *pretrained_overlap(study), *_recruitment(study), *_notes(study)]
     if study.built:
         clips = _clips(study)
         for rule in (_corrections, _leaks, _shared_audio, _shared_sessions, _sex_balance, _unlike_outsiders):
@@ -84,7 +84,7 @@ def _readiness(study: Study) -> Iterator[Finding]:
         )
 
 
-def _pretrained(study: Study) -> Iterator[Finding]:
+def pretrained_overlap(study: Study) -> Iterator[Finding]:
     corpus = study.corpus
     known_as = f"{corpus.name} {corpus.credit} {corpus.licence}"
     if corpus.speakers.filter(label__regex=r"^id[01][0-9]{4}$").exists():

@@ -8,7 +8,7 @@ from listening import __version__
 from listening.models import FROZEN_SETTINGS, Clip, Study
 from listening.services import design_check
 
-LIBRARIES = ("django", "numpy", "scipy", "soundfile", "soxr", "pyloudnorm")
+LIBRARIES = ("django", "numpy", "scipy", "soundfile", "soxr", "pyloudnorm", "matplotlib")
 
 
 def describe(study: Study) -> dict[str, Any]:
@@ -32,9 +32,13 @@ def describe(study: Study) -> dict[str, Any]:
         "shared_sessions": design_check.shares_sessions(study),
         "findings": [vars(finding) for finding in design_check.check(study)],
         "clips": [_clip(clip) for clip in clips],
-        "versions": {"earwitness": __version__, "python": platform.python_version()}
-        | {name: metadata.version(name) for name in LIBRARIES},
+        "versions": versions(),
     }
+
+
+def versions() -> dict[str, str]:
+    own = {"earwitness": __version__, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in LIBRARIES}
 
 
 def _clip(clip: Clip) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def notices(
             "so the accuracies may be too high."
         )
         found.append(Notice("Shared or unknown recording sessions", text))
-    if overlaps := [finding.problem for finding in design_check._pretrained(study)]:
+    if overlaps := [finding.problem for finding in design_check.pretrained_overlap(study)]:
         accepted = ["The experimenter accepted this."] * study.accept_pretrained_overlap
         found.append(Notice("Pretrained on this corpus", " ".join(overlaps + accepted)))
     if second := study.development_corpus:

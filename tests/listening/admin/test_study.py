@@ -202,4 +202,4 @@ def test_clips_are_served_in_the_ranges_that_safari_asks_for(
     clip = Clip.objects.first()
     response = staff_client.get(reverse("clip-audio", args=[clip.pk]), headers={"Range": wanted})
     with clip.audio.open("rb") as file:
-        assert (response.status_code, response.content) == (status, file.read()[part])
+        assert (response.status_code, response.getvalue()) == (status, file.read()[part])
