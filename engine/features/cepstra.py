@@ -31,6 +31,8 @@ class Band:
 
 WIDE = Band(20, 8000)
 NARROW = Band(20, 3800)
+# For comparing telephone audio with other audio. Where all of it is telephone audio, NARROW does better:
+# the filter's skirts still hold something of the voice.
 TELEPHONE = Band(300, 3400)
 
 

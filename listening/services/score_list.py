@@ -12,7 +12,7 @@ import numpy as np
 
 from engine.audio import decode
 from engine.errors import InputError
-from engine.features.cepstra import NARROW, TELEPHONE, WIDE, Band, band_of
+from engine.features.cepstra import TELEPHONE, WIDE, Band, band_of
 from engine.spreadsheets import Cell, csv_text
 from engine.systems.base import Scores, System
 from engine.systems.registry import make_system
@@ -98,7 +98,7 @@ class ListScorer:
         self.band = TELEPHONE if telephone else band_of(median_low(rates or [WIDE.rate]))
         pool = listed.development
         self.workspaces = {
-            band: Workspace(pool, pool, band, seed, progress=progress) for band in (self.band, NARROW)
+            band: Workspace(pool, pool, band, seed, progress=progress) for band in (self.band, TELEPHONE)
         }
         self.results: dict[str, tuple[Scores, list[list[Cell]]]] = {}
 
@@ -109,24 +109,24 @@ class ListScorer:
         self.results[label] = scores, [[label, test, names[named], score] for test, named, score in rows]
 
     def _score(self, system: System) -> Scores:
-        """A pair is compared on the band that both sides have, whatever the other pairs have."""
+        """A pair with another bandwidth than the development speech is compared on the band that all have."""
         voices, tests = list(self.listed.enrolled.values()), list(self.listed.tests.values())
 
         def on(band: Band) -> Scores:
             return system.score(self.workspaces[band], voices, tests)
 
-        def narrow(audio: Audio) -> bool:
-            return self.band == WIDE and band_of(self.listed.rates[audio]) != WIDE
+        def odd(audio: Audio) -> bool:
+            return self.band not in (TELEPHONE, band_of(self.listed.rates[audio]))
 
-        narrow_voices = np.array([any(map(narrow, voice)) for voice in voices])
-        narrow_pairs = np.array([narrow(test) for test in tests])[:, None] | narrow_voices
-        if not narrow_pairs.any():
+        odd_voices = np.array([any(map(odd, voice)) for voice in voices])
+        odd_pairs = np.array([odd(test) for test in tests])[:, None] | odd_voices
+        if not odd_pairs.any():
             return on(self.band)
-        if narrow_pairs.all():
-            return on(NARROW)
-        wide, narrowed = on(WIDE), on(NARROW)
-        distances = (narrowed if narrow_voices.any() else wide).distances
-        return Scores(np.where(narrow_pairs, narrowed.pairs, wide.pairs), distances)
+        if odd_pairs.all():
+            return on(TELEPHONE)
+        usual, common = on(self.band), on(TELEPHONE)
+        distances = (common if odd_voices.any() else usual).distances
+        return Scores(np.where(odd_pairs, common.pairs, usual.pairs), distances)
 
     def scores_csv(self) -> str:
         rows = (

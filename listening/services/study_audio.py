@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from engine.audio.samples import Samples
-from engine.features.cepstra import TELEPHONE, WIDE, Band, band_of
+from engine.features.cepstra import NARROW, TELEPHONE, WIDE, Band, band_of
 from engine.systems import base
 from engine.systems.embedding import Embedding
 from engine.systems.registry import make_system
@@ -47,7 +47,7 @@ def clips_of(study: Study, pool: str, role: str) -> list[Clip]:
 def band_for(study: Study) -> Band:
     """Clips cut from 8 kHz recordings are stored at a higher rate, but have nothing in its upper half."""
     if study.channel == Study.Channel.TELEPHONE:
-        return TELEPHONE
+        return NARROW if study.degrade == Study.Degrade.ALL else TELEPHONE
 
     def usual_rate(pool: str) -> int:
         recordings = Recording.objects.filter(
@@ -55,7 +55,8 @@ def band_for(study: Study) -> Band:
         )
         return median_low(list(recordings.values_list("rate", flat=True)) or [WIDE.rate])
 
-    return band_of(min(usual_rate(Pool.LINEUP), usual_rate(Pool.BACKGROUND)))
+    heard, learned = band_of(usual_rate(Pool.LINEUP)), band_of(usual_rate(Pool.BACKGROUND))
+    return heard if heard == learned else TELEPHONE
 
 
 def arrays_of(study_id: int) -> StoredArrays:

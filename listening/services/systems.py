@@ -17,7 +17,7 @@ from listening.services import scoring
 
 __all__ = ["SYSTEMS", "Setting", "settings_of"]
 
-IN_THE_LABEL = {"rule", "anti_model", "training", "trained_on"}
+NOT_LISTED = {"rule", "anti_model", "training", "trained_on"}  # in the label, or no part of the scores
 Settings = Mapping[str, object]
 
 
@@ -31,7 +31,7 @@ def name_for(engine: base.System, at_zero: bool) -> str:
     departures = [
         f"{name.replace('_', ' ')} {Path(str(value)).name.removesuffix('.0')}"
         for name, setting in settings_of(engine).items()
-        if name not in IN_THE_LABEL and (value := getattr(engine, name)) != setting.default
+        if name not in NOT_LISTED and (value := getattr(engine, name)) != setting.default
     ]
     departures += ["threshold 0"] * at_zero
     return f"{engine.label} ({', '.join(departures)})"[:300] if departures else engine.label

@@ -28,7 +28,11 @@ class Command(BaseCommand):
         add("--out", type=Path, required=True, metavar="FILE", help="for each test and speaker, the score")
         add("--decisions", type=Path, metavar="FILE", help="for each test, the detection score and name")
         add("--model", metavar="PATH", help="the embedding system's ONNX file or Hugging Face name")
-        add("--telephone", action="store_true", help="use only 300 to 3,400 Hz")
+        add(
+            "--telephone",
+            action="store_true",
+            help="use only 300 to 3,400 Hz, when some audio is from a telephone",
+        )
         add("--seed", type=int, default=0, help="for the start of training (default: 0)")
 
     def handle(self, **options: Any) -> None:

@@ -64,7 +64,8 @@ def test_an_8_khz_clip_is_compared_on_its_own_band_and_changes_no_other_pair(fol
     scores = score(folder, [*ROWS, "phone.wav,,test"])
     assert score(folder).items() <= scores.items()
     own, *others = (scores["mrnc", "phone.wav", speaker] for speaker in ("002", "001", "000"))
-    assert own > 0.5 * scores["mrnc", "./audio/2-1.wav", "002"] > max(others)
+    assert own > max(others)
+    assert own == pytest.approx(score(folder, ROWS, "--telephone")["mrnc", "./audio/2-1.wav", "002"], abs=0.1)
 
 
 def test_a_list_as_a_spreadsheet_saves_it_gives_the_same_scores(folder):

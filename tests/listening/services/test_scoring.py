@@ -12,7 +12,7 @@ from listening.models import Clip, Job, Recording, Score, Study, System
 from listening.services import jobs, scoring, study_audio
 from listening.services.systems import add_system, change_system, remove_system
 from listening.tasks import perform
-from tests.factories import make_study
+from tests.factories import make_member, make_study
 from tests.spoken_studies import make_spoken_study, speak
 from tests.toy_voices import speech
 
@@ -191,11 +191,19 @@ def test_stored_arrays_come_back_equal_and_a_missing_one_is_none():
 
 
 @pytest.mark.parametrize(
-    ("channel", "rate", "band"),
-    [("recorded", 44100, WIDE), ("recorded", 8000, NARROW), ("telephone", 16000, TELEPHONE)],
+    ("settings", "rates", "band"),
+    [
+        ({}, (44100, 16000), WIDE),
+        ({}, (8000, 8000), NARROW),
+        ({}, (8000, 16000), TELEPHONE),
+        ({"channel": "telephone"}, (16000, 16000), NARROW),
+        ({"channel": "telephone", "degrade": "test"}, (16000, 16000), TELEPHONE),
+    ],
 )
-def test_the_band_follows_the_channel_and_the_recordings(db, channel, rate, band):
-    study = make_study(channel=channel, enrolled_count=2, outsider_count=2)
+def test_the_band_follows_the_channel_and_the_recordings(db, settings, rates, band):
+    study = make_study(enrolled_count=2, outsider_count=2, **settings)
+    make_member(study, "background")
     for member in study.members.all():
+        rate = rates[member.pool == "background"]
         Recording.objects.create(speaker=member.speaker, rate=rate, seconds=9, speech_seconds=9)
     assert study_audio.band_for(study) == band
