@@ -70,7 +70,7 @@ def measure_all(sheets: Sequence[Sheet], *, sampled: bool, why_no_scores: str) -
 
 
 def machine_measures(sheets: Sequence[Sheet]) -> Measures:
-    no_scores = "It gave no scores."
+    no_scores = "It did not give a score for every trial."
     measures = measure_all(sheets, sampled=False, why_no_scores=no_scores)
     measures["cllr"] = _cost(
         detection.cllr,

@@ -1,6 +1,6 @@
 """A methods paragraph, written from the study's real settings."""
 
-from engine.stats.wording import counted
+from engine.stats.wording import counted, fixed
 from listening import __version__
 from listening.models import Study, System
 from listening.services.results.flow import flow
@@ -15,7 +15,7 @@ def methods(snapshot: Snapshot) -> str:
         *_stimuli(snapshot),
         *_procedure(study),
         *_listeners(snapshot),
-        *map(_system, snapshot.systems),
+        *_systems(snapshot.systems),
         *_analysis(snapshot),
         *(f"{notice.label}. {notice.text}" for notice in snapshot.notices if not notice.first),
     ]
@@ -28,7 +28,9 @@ def _stimuli(snapshot: Snapshot) -> list[str]:
     lineups = {trial.lineup for trial in snapshot.trials}
     sexes = [lineup.sex for lineup in lineups]
     kinds = {"f": "of women", "m": "of men", "": "of mixed or unknown sex"}
-    makeup = _listed([f"{sexes.count(sex)} {words}" for sex, words in kinds.items() if sex in sexes])
+    makeup = _listed(
+        [f"{counted(sexes.count(sex), 'lineup')} {words}" for sex, words in kinds.items() if sex in sexes]
+    )
     conditions = []
     if study.channel == Study.Channel.TELEPHONE:
         conditions.append("passed through a simulated telephone channel (8 kHz, 300 to 3,400 Hz, mu-law)")
@@ -37,7 +39,7 @@ def _stimuli(snapshot: Snapshot) -> list[str]:
     which = "All clips" if study.degrade == Study.Degrade.ALL else "Test clips, but not enrolment clips,"
     across = all(shares_session(trial) is False for trial in snapshot.trials if trial.in_set)
     return [
-        f"From {study.corpus}, we drew {counted(len(lineups), 'lineup')} ({makeup or 'not built yet'}) with "
+        f"From {study.corpus}, we drew {makeup or 'no lineup yet'} with "
         f"seed {study.seed}. A lineup had {study.enrolled_count} enrolled speakers and "
         f"{study.outsider_count} outsiders, with {counted(study.clips_per_speaker, 'test clip')} a speaker.",
         "Lineups shared no speaker." if len(lineups) > 1 else "",
@@ -95,12 +97,21 @@ def _listeners(snapshot: Snapshot) -> list[str]:
 _SOURCES = {"open": "an open link", "personal": "personal links", "prolific": "Prolific", "sona": "SONA"}
 
 
-def _system(system: System) -> str:
-    if system.threshold is None:
-        return f"{system} had not been scored at the time of this export."
-    where = " outside Earwitness" * (system.kind == System.OUTSIDE)
-    origin = system.threshold_origin.rstrip(".")
-    return f"{system} scored the same clips{where}, with its threshold at {system.threshold:.3g}. {origin}."
+def _systems(systems: list[System]) -> list[str]:
+    """Systems whose thresholds were fixed in one way share the sentences that say how."""
+    by_origin: dict[str, list[str]] = {}
+    for system in systems:
+        if system.threshold is not None:
+            where = "scored outside Earwitness; " * (system.kind == System.OUTSIDE)
+            described = f"{system} ({where}threshold {fixed(system.threshold, 3)})"
+            by_origin.setdefault(system.threshold_origin.rstrip("."), []).append(described)
+    sentences = [
+        f"The same clips were scored by {_listed(names)}. "
+        f"{'Each' if len(names) > 1 else 'This'} threshold was fixed as follows. {origin}."
+        for origin, names in by_origin.items()
+    ]
+    unscored = _listed([system.name for system in systems if system.threshold is None])
+    return [*sentences, f"Scores of {unscored} were lacking at the time of this export." * bool(unscored)]
 
 
 def _analysis(snapshot: Snapshot) -> list[str]:
