@@ -15,3 +15,4 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, not memory, so that threads meet the same locking as in use.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each test client would list all static files first

@@ -90,7 +90,7 @@ def exit_with_supervisor(name: str) -> None:
 
 def main(name: str, log_level: int) -> None:
     if hasattr(os, "nice"):
-        os.nice(10)  # listeners come first
+        os.nice(5)  # listeners come first
     django.setup()
     from listening.tasks import app
 

@@ -81,6 +81,10 @@ def running(env, *arguments, command=MANAGE, **options):
             print("".join(product.log), file=sys.stderr)
 
 
+def link_to(server, study):
+    return f"{server.address}/listen/{study.token}/"
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
