@@ -5,7 +5,6 @@ import json
 import zipfile
 from collections.abc import Callable
 from functools import partial
-from importlib import metadata
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -69,8 +68,7 @@ def _design(snapshot: Snapshot) -> bytes:
         "opened_at": study.opened_at,
         "closed_at": study.closed_at,
         "exported_at": timezone.now(),
-        "exported_with": {"earwitness": __version__}
-        | {name: metadata.version(name) for name in ("numpy", "scipy", "matplotlib")},
+        "exported_with": frozen_design.versions(),
         "simulated": snapshot.simulated,
         "synthetic_voices": study.synthetic_voices,
         "notices": {notice.label: notice.text for notice in snapshot.notices},
@@ -79,7 +77,7 @@ def _design(snapshot: Snapshot) -> bytes:
         "frozen": bool(study.frozen_design),
         "design": study.frozen_design or frozen_design.describe(study),
     }
-    return json.dumps(design, cls=DjangoJSONEncoder, ensure_ascii=False, indent=1).encode()
+    return json.dumps(design, cls=DjangoJSONEncoder, ensure_ascii=False, indent=1, sort_keys=True).encode()
 
 
 def _workbook(snapshot: Snapshot) -> bytes:
