@@ -12,9 +12,9 @@ from listening.admin import recruitment
 from listening.admin.owned import OwnedAdmin
 from listening.models import AudioReport, ListeningSession, Study
 
-SUMMARY = ["listener", "participant_id", "study", "lineup", "state", "answered"]
-EXCLUSION = ["flags", "excluded"]
-DETAILS = ["started_at", "minutes", "consent", "said", "reports", "equipment", "withdrawal"]
+SUMMARY = ("listener", "participant_id", "study", "lineup", "state", "answered")
+EXCLUSION = ("flags", "excluded")
+DETAILS = ("started", "minutes", "consent", "said", "reports", "equipment", "withdrawal")
 
 
 class StudyFilter(admin.SimpleListFilter):
@@ -35,23 +35,17 @@ class StudyFilter(admin.SimpleListFilter):
         return queryset.filter(study=value) if value in dict(self.lookup_choices) else queryset.none()
 
 
+def _badges(texts: list[list[str]]) -> str:
+    return format_html_join(" ", '<span class="badge warning">{}</span>', texts)
+
+
 def _lines(rows: list[tuple[Any, Any]]) -> str:
     return format_html_join("", "<div>{}: <b>{}</b></div>", rows) or "–"
 
 
 @admin.register(ListeningSession)
 class ListeningSessionAdmin(OwnedAdmin):
-    list_display = [
-        "listener",
-        "study",
-        "lineup",
-        "state",
-        "answered",
-        "started_at",
-        "minutes",
-        "flags",
-        "excluded",
-    ]
+    list_display = ["listener", "lineup", "state", "answered", "started", "minutes", "flags", "excluded"]
     list_filter = [StudyFilter, "state", "preview"]
     list_select_related = ["study", "lineup"]
     search_fields = ["label", "participant_id"]
@@ -87,6 +81,10 @@ class ListeningSessionAdmin(OwnedAdmin):
             )
         )
 
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        first, *others = self.list_display
+        return [first, *others] if "study" in request.GET else [first, "study", *others]
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return super().changelist_view(request, {"title": "Listeners"})
 
@@ -101,9 +99,12 @@ class ListeningSessionAdmin(OwnedAdmin):
 
     @admin.display(ordering="label")
     def listener(self, session: ListeningSession) -> str:
-        if kind := "preview" if session.preview else "simulated" if session.simulated else "":
-            return format_html('{} <span class="badge warning">{}</span>', session.label, kind)
-        return session.label
+        kinds = [[kind] for kind in ("preview", "simulated") if getattr(session, kind)]
+        return format_html('<span class="nowrap">{}</span> {}', session.label, _badges(kinds))
+
+    @admin.display(description="started (UTC)", ordering="started_at")
+    def started(self, session: ListeningSession) -> str:
+        return f"{session.started_at:%Y-%m-%d %H:%M}"
 
     @admin.display(description="answers", ordering="answer_count")
     def answered(self, session: Any) -> int:
@@ -114,13 +115,12 @@ class ListeningSessionAdmin(OwnedAdmin):
 
     def flags(self, session: Any) -> str:
         flags = [
-            (session.headphones_passed is False, "no headphones"),
+            (session.headphones_passed is False, "failed headphones"),
             (session.attention_failures, f"attention: {session.attention_failures} wrong"),
             (session.knew_voice, "knew a voice"),
             (session.report_count, f"bad audio: {session.report_count}"),
         ]
-        raised = [[text] for applies, text in flags if applies]
-        return format_html_join(" ", '<span class="badge warning">{}</span>', raised) or "–"
+        return _badges([[text] for applies, text in flags if applies]) or "–"
 
     def excluded(self, session: ListeningSession) -> str:
         return "a preview never counts" if session.preview else session.exclusion_reason(session.study) or "–"

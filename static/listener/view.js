@@ -84,7 +84,9 @@ export function draw(state, tab) {
   if (state.sounds.length) drawSounds(state, tab);
   const said = one("[name=in_set]:checked")?.value;
   for (const part of all("[data-if]")) part.hidden = !part.dataset.if.split(" ").includes(said);
-  for (const part of all("[data-after-hearing]")) part.disabled = part.hidden || !mayAnswer(state, tab);
+  // An answer on its way is final, so it must not look changeable.
+  const closed = tab.sending || !mayAnswer(state, tab);
+  for (const part of all("fieldset")) part.disabled = part.hidden || closed;
   one("[data-next]")?.setAttribute("aria-disabled", occupied(state, tab) || !mayAnswer(state, tab));
   stage.setAttribute("aria-busy", Boolean(tab.sending));
 }

@@ -84,6 +84,7 @@ def test_going_offline_loses_nothing_and_the_next_clip_is_ready(context, page, b
     context.set_offline(True)
     page.click("[data-next]")
     expect(page.locator("#connection")).to_contain_text("No connection")
+    expect(page.get_by_role("radio", name="Yes")).to_be_disabled()
     assert not stored("pk")
     page.route("**/sounds/**", lambda route: route.abort())
     context.set_offline(False)
