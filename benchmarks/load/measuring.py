@@ -1,0 +1,171 @@
+"""The two measurements, against a real `serve` and a real worker."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import psutil
+from django.conf import settings
+from django.db import connection
+from django.urls import reverse
+
+from benchmarks.load.client import Listener, Record
+from listening.models import Answer, Job, Study
+from listening.services import accounts, schema, scoring, study_audio, systems
+from tests.factories import make_study
+from tests.listener_studies import BARE, quick_study
+from tests.speech import built_study, make_corpus
+from tests.system.product import running, wait_until
+
+Rows = dict[str, str]
+
+PEAK_LISTENERS, PEAK_ROUNDS, PEAK_AT_ONCE = 200, 10, 16
+
+
+def measure(listeners: int, arrival: float, voices: int) -> Rows:
+    schema.migrate()
+    study = make_study(
+        lineups=4, enrolled_count=voices, outsider_count=6, enrol_seconds=5, test_seconds=5, **BARE
+    )
+    quick = quick_study(outsider_count=PEAK_ROUNDS)
+    scored = _study_to_score() if listeners else None
+    with ExitStack() as stack:
+        server = stack.enter_context(running(os.environ, "serve", "--port", 0))
+        if settings.REDIS_URL:
+            stack.enter_context(running(os.environ, "worker"))
+        port, process = int(server.address.rsplit(":")[-1]), psutil.Process(server.process.pid)
+        rows = {}
+        if scored:
+            with _scoring_again_and_again(scored) as samples:
+                rows = _at_a_human_pace(study, port, process, listeners, arrival)
+            rows["Share of the time with a scoring job running"] = f"{np.mean(samples):.0%}"
+        rows |= asyncio.run(_peak(_link(quick), port, process))
+        server.log[:] = [line for line in server.log if " INFO " not in line]
+    return rows
+
+
+def _link(study: Study) -> str:
+    return reverse("listener:start", args=[study.token])
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def _study_to_score() -> Study:
+    owner = accounts.first_login()[0]
+    study = built_study(owner, make_corpus(60, seconds=8, owner=owner), enrolled_count=5, outsider_count=5)
+    systems.add_system(study, "mrnc")
+    return study
+
+
+@contextmanager
+def _scoring_again_and_again(study: Study) -> Iterator[list[bool]]:
+    """From nothing each time, background model included. Yields whether a job was running, at each look."""
+    stop, samples = threading.Event(), []
+    busy = Job.objects.filter(state=Job.State.RUNNING)
+
+    def keep_busy() -> None:
+        while not stop.wait(0.2):
+            samples.append(busy.exists())
+            if not Job.objects.unfinished().exists():
+                study_audio.arrays_of(study.pk).clear()
+                scoring.enqueue_scoring(study)
+        connection.close()
+
+    wait_until(busy.exists)
+    thread = threading.Thread(target=keep_busy)
+    thread.start()
+    try:
+        yield samples
+    finally:
+        stop.set()
+        thread.join()
+    assert not Job.objects.filter(state=Job.State.FAILED).exists()
+    Job.objects.filter(state=Job.State.QUEUED).delete()
+    wait_until(lambda: not busy.exists())
+
+
+def _at_a_human_pace(study: Study, port: int, server: psutil.Process, count: int, arrival: float) -> Rows:
+    record, link = Record(), _link(study)
+    static = [f"/static/listener/{path.name}" for path in (settings.ASSETS / "static/listener").iterdir()]
+
+    async def crowd() -> list[BaseException | None]:
+        sessions = [
+            Listener(port, link, record, seed).take_session(arrival * seed / count, static)
+            for seed in range(count)
+        ]
+        return await asyncio.gather(*sessions, return_exceptions=True)
+
+    began, cpu = time.monotonic(), _cpu_seconds(server)
+    errors = [repr(error) for error in asyncio.run(crowd()) if error]
+    seconds, cpu = time.monotonic() - began, _cpu_seconds(server) - cpu
+    if errors:
+        print(Counter(errors), file=sys.stderr)
+
+    columns = ["session__token", "position", "named", "session__voice_order"]
+    stored = Counter(
+        (token, position, named and order.index(named) + 1)
+        for token, position, named, order in Answer.objects.filter(session__study=study).values_list(*columns)
+    )
+    acknowledged, everything = Counter(record.acknowledged), np.concatenate(list(record.seconds.values()))
+    return {
+        "Listeners who finished": f"{study.sessions.filter(state='finished').count()} of {count}",
+        "Requests, and audio": f"{len(everything):,} in {seconds:.0f} s, {record.audio_bytes / 1e6:,.0f} MB",
+        "Errors": str(len(errors)),
+        "Answers acknowledged": f"{acknowledged.total():,}",
+        "Lost, and doubled": f"{(acknowledged - stored).total()}, {(stored - acknowledged).total()}",
+        "Saving an answer: median, 99th percentile, slowest": _milliseconds(record.seconds["answer"]),
+        "Any request: median, 99th percentile, slowest": _milliseconds(everything),
+        "Server's processor time a request": f"{1000 * cpu / len(everything):.2f} ms",
+    }
+
+
+def _milliseconds(seconds: list[float] | np.ndarray) -> str:
+    return ", ".join(f"{1000 * each:,.0f}" for each in np.percentile(seconds, [50, 99, 100])) + " ms"
+
+
+async def _peak(link: str, port: int, server: psutil.Process) -> Rows:
+    """Bursts of answers take turns with bursts of INSERTs. The clips are heard between bursts, untimed."""
+    listeners = [Listener(port, link, Record(), seed) for seed in range(PEAK_LISTENERS)]
+    seconds: Counter[str] = Counter()
+
+    async def burst(name: str, send: Callable[[Listener], Awaitable[object]]) -> None:
+        waiting = list(listeners)
+
+        async def drain() -> None:
+            while waiting:
+                await send(waiting.pop())
+
+        began, cpu = time.perf_counter(), _cpu_seconds(server)
+        await asyncio.gather(*(drain() for _ in range(PEAK_AT_ONCE)))
+        seconds.update({name: time.perf_counter() - began, f"{name} cpu": _cpu_seconds(server) - cpu})
+
+    async def reach_trials(listener: Listener) -> None:
+        await listener.start()
+        while listener.state["step"] != "trial":
+            await listener.hear()
+            await listener.answer()
+
+    await burst("untimed", reach_trials)
+    for _ in range(PEAK_ROUNDS):
+        await burst("untimed", Listener.hear)
+        await burst("answer", Listener.answer)
+        await burst("insert", lambda listener: listener.request("insert", "/insert/", {"position": 1}))
+    for listener in listeners:
+        listener.close()
+    sent = PEAK_LISTENERS * PEAK_ROUNDS
+    return {
+        "Most answers a second": f"{sent / seconds['answer']:,.0f}",
+        "One-INSERT view, a second": f"{sent / seconds['insert']:,.0f}",
+        "Ratio": f"{seconds['insert'] / seconds['answer']:.2f}",
+        "Server's processor time: an answer, an INSERT": ", ".join(
+            f"{1000 * seconds[name] / sent:.2f} ms" for name in ("answer cpu", "insert cpu")
+        ),
+    }
