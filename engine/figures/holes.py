@@ -36,7 +36,7 @@ def draw(figure: Figure, holes: Holes, speaker: str) -> None:
         filled += seconds
     if rest := lenders[len(_LENDER_COLOURS) :]:
         seconds = np.sum([lent for _, lent in rest], axis=0)
-        below.bar(places, seconds, bottom=filled, color="#b8c2cc", label=f"{len(rest)} more")
+        below.bar(places, seconds, bottom=filled, color="#b8c2cc", label=f" {len(rest)} more")
     below.stairs(table, edges, color=MUTED)
     below.set_ylim(0, table.max() * 1.25)
     below.legend(loc="upper right", ncols=3, columnspacing=1, handlelength=1)

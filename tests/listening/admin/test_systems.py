@@ -155,3 +155,19 @@ def test_the_holes_of_any_enrolled_speaker_are_pictured_once_mrnc_is_scored(
         f"speaker {speaker}" in picture and lenders[0]["label"] in picture and "Synthetic voices" in picture
     )
     assert staff_client.get(url("holes_picture", system.pk, speaker.pk, "pdf")).content.startswith(b"%PDF")
+
+
+def test_an_uploaded_system_shows_where_it_came_from_and_can_be_made_primary(staff_client, study):
+    add_system(study, "gmm-ubm")
+    origin = {"scores_file": "theirs.csv", "scores_sha256": "abc123"}
+    theirs = study.systems.create(
+        kind=System.OUTSIDE,
+        name="Theirs",
+        threshold=1,
+        settings={"training_corpora": ["Fisher"]},
+        provenance=origin,
+    )
+    page = staff_client.get(url("change", theirs.pk)).text
+    assert "theirs.csv" in page and "Trained on Fisher" in page
+    staff_client.post(url("change", theirs.pk), {"primary": ""})
+    assert study.systems.get(primary=True) == theirs
