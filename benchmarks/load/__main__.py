@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("--listeners", type=int, default=500, choices=range(0, 2001), metavar="0..2000")
     parser.add_argument("--arrival", type=float, default=40, help="seconds over which they arrive")
     parser.add_argument("--voices", type=int, default=10, help="to learn; there are 6 more trials than this")
+    parser.add_argument("--watch", action="store_true", help="with an experimenter following the dashboard")
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16000), most_files))
@@ -31,7 +32,7 @@ def main() -> None:
         django.setup()
         from benchmarks.load.measuring import measure
 
-        rows = measure(options.listeners, options.arrival, options.voices)
+        rows = measure(options.listeners, options.arrival, options.voices, options.watch)
     print(f"| | {options.database} |\n|---|---|")
     for name, value in rows.items():
         print(f"| {name} | {value} |")

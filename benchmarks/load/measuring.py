@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+import re
 import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import numpy as np
 import psutil
@@ -18,17 +20,18 @@ from django.urls import reverse
 from benchmarks.load.client import Listener, Record
 from listening.models import Answer, Job, Study
 from listening.services import accounts, schema, scoring, study_audio, systems
-from tests.factories import make_study
+from tests.factories import add_system, make_study
 from tests.listener_studies import BARE, quick_study
 from tests.speech import built_study, make_corpus
-from tests.system.product import running, wait_until
+from tests.system.product import Running, running, wait_until
+from tests.system.staff_client import StaffClient
 
 Rows = dict[str, str]
 
 PEAK_LISTENERS, PEAK_ROUNDS, PEAK_AT_ONCE = 200, 10, 16
 
 
-def measure(listeners: int, arrival: float, voices: int) -> Rows:
+def measure(listeners: int, arrival: float, voices: int, watch: bool) -> Rows:
     schema.migrate()
     study = make_study(
         lineups=4, enrolled_count=voices, outsider_count=6, enrol_seconds=5, test_seconds=5, **BARE
@@ -36,17 +39,19 @@ def measure(listeners: int, arrival: float, voices: int) -> Rows:
     quick = quick_study(outsider_count=PEAK_ROUNDS)
     scored = _study_to_score() if listeners else None
     with ExitStack() as stack:
-        server = stack.enter_context(running(os.environ, "serve", "--port", 0))
-        if settings.REDIS_URL:
-            stack.enter_context(running(os.environ, "worker"))
+        commands = [["serve", "--port", "0"], *([["worker"]] if settings.REDIS_URL else [])]
+        server, *workers = (stack.enter_context(running(os.environ, *command)) for command in commands)
         port, process = int(server.address.rsplit(":")[-1]), psutil.Process(server.process.pid)
         rows = {}
         if scored:
-            with _scoring_again_and_again(scored) as samples:
+            with _scoring_again_and_again(scored) as samples, ExitStack() as experimenter:
+                if watch:
+                    experimenter.enter_context(_watching_the_dashboard(study, server))
                 rows = _at_a_human_pace(study, port, process, listeners, arrival)
             rows["Share of the time with a scoring job running"] = f"{np.mean(samples):.0%}"
         rows |= asyncio.run(_peak(_link(quick), port, process))
-        server.log[:] = [line for line in server.log if " INFO " not in line]
+        for each in (server, *workers):  # what is left is printed
+            each.log[:] = [line for line in each.log if " INFO " not in line]
     return rows
 
 
@@ -66,30 +71,54 @@ def _study_to_score() -> Study:
 
 
 @contextmanager
-def _scoring_again_and_again(study: Study) -> Iterator[list[bool]]:
-    """From nothing each time, background model included. Yields whether a job was running, at each look."""
-    stop, samples = threading.Event(), []
-    busy = Job.objects.filter(state=Job.State.RUNNING)
+def _every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
+    stop = threading.Event()
 
-    def keep_busy() -> None:
-        while not stop.wait(0.2):
-            samples.append(busy.exists())
-            if not Job.objects.unfinished().exists():
-                study_audio.arrays_of(study.pk).clear()
-                scoring.enqueue_scoring(study)
+    def repeat() -> None:
+        while not stop.wait(seconds):
+            action()
         connection.close()
 
+    with ThreadPoolExecutor() as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stop.set()
+    repeating.result()
+
+
+@contextmanager
+def _scoring_again_and_again(study: Study) -> Iterator[list[bool]]:
+    """From nothing each time, background model included. Yields whether a job was running, at each look."""
+    samples, busy = [], Job.objects.filter(state=Job.State.RUNNING)
+
+    def keep_busy() -> None:
+        samples.append(busy.exists())
+        if not Job.objects.unfinished().exists():
+            study_audio.arrays_of(study.pk).clear()
+            scoring.enqueue_scoring(study)
+
     wait_until(busy.exists)
-    thread = threading.Thread(target=keep_busy)
-    thread.start()
-    try:
+    with _every(0.2, keep_busy):
         yield samples
-    finally:
-        stop.set()
-        thread.join()
     assert not Job.objects.filter(state=Job.State.FAILED).exists()
     Job.objects.filter(state=Job.State.QUEUED).delete()
     wait_until(lambda: not busy.exists())
+
+
+def _watching_the_dashboard(study: Study, server: Running) -> AbstractContextManager[None]:
+    """As the page does when it follows a study: the results and the figures in view, 8 s after the last."""
+    add_system(study)
+    staff = StaffClient(server.address)
+    staff.log_in(*server["Login"].split(" / "))
+
+    def refresh() -> None:
+        page = staff.text(reverse("dashboard:study", args=[study.pk]))
+        for figure in re.findall(r'<img src="(/dashboard/[^"]+)"', page)[:2]:
+            staff.text(figure)
+
+    return _every(8, refresh)
 
 
 def _at_a_human_pace(study: Study, port: int, server: psutil.Process, count: int, arrival: float) -> Rows:

@@ -17,9 +17,9 @@ from engine.errors import InputError
 from listening import large_bodies
 from listening.processes.event_loop import EventLoop
 from listening.processes.supervisor import supervised_worker
+from listening.processes.threads import Threads
 from listening.services import schema
 
-THREADS = 8
 CONNECTIONS = 4000  # a browser opens up to six
 SPARE_FILES = 100
 
@@ -70,12 +70,12 @@ def serve(listener: socket.socket) -> None:
             "trusted_proxy": settings.PROXY,
             "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
         }
-    loop = EventLoop()
+    loop, threads = EventLoop(), Threads()
     server = waitress.create_server(
         application,
         map=loop,
         sockets=[listener],
-        threads=THREADS,
+        _dispatcher=threads,
         connection_limit=_most_connections(),
         channel_timeout=30,
         cleanup_interval=5,
@@ -89,7 +89,7 @@ def serve(listener: socket.socket) -> None:
     try:
         loop.run()
     finally:
-        server.task_dispatcher.shutdown()  # lets requests that are under way finish
+        threads.shutdown()
 
 
 def _most_connections() -> int:
