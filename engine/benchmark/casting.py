@@ -8,7 +8,7 @@ import numpy as np
 from engine.audio.channel import Condition
 from engine.benchmark.inventory import Division, Inventory, Speaker
 from engine.benchmark.protocol import Protocol, Split
-from engine.features.cepstra import TELEPHONE, WIDE, Band, band_of
+from engine.features.cepstra import NARROW, WIDE, Band, band_of
 from engine.lineups.design import DEVELOPMENT_SECONDS
 
 FEWEST_DEVELOPERS = 10
@@ -135,7 +135,7 @@ def cast(inventory: Inventory, protocol: Protocol) -> Cast:
     background = cohort = developers
     if len(developers) >= 2 * (count := protocol.background_speakers):
         background, cohort = developers[:count], developers[count:]
-    result = Cast(sex, panels, background, cohort, TELEPHONE)
+    result = Cast(sex, panels, background, cohort, NARROW)
     if protocol.channel == "telephone":
         return result
     # The narrowest band, or a speaker could be known by their sample rate.

@@ -5,7 +5,7 @@ import pytest
 
 from engine.benchmark.casting import cast
 from engine.benchmark.protocol import Protocol
-from engine.features.cepstra import NARROW, TELEPHONE, WIDE
+from engine.features.cepstra import NARROW, WIDE
 from tests.benchmark_corpora import counted
 
 
@@ -97,4 +97,4 @@ def test_the_band_is_one_that_every_recording_fills():
     mixed = replace(corpus, recordings=[corpus.recordings[0]._replace(rate=8000), *corpus.recordings[1:]])
     assert cast(corpus, Protocol()).band == WIDE
     assert cast(mixed, Protocol()).band == NARROW
-    assert cast(corpus, Protocol(channel="telephone")).band == TELEPHONE
+    assert cast(corpus, Protocol(channel="telephone")).band == NARROW
