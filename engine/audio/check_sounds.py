@@ -15,7 +15,7 @@ TONES_RATE = 16000
 TONES_HZ = 523.25
 MOST_TONES = 5
 BEAT_SECONDS = 0.6
-TONES_DBFS = -26.0  # about as loud as the clips, so that the volume can be set by it
+TONES_DBFS = -28.0  # about as loud as the clips, so that the volume can be set by it
 
 
 def huggins_trial(target: int, rng: np.random.Generator) -> Samples:

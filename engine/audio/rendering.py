@@ -11,7 +11,7 @@ import soundfile
 from engine.audio.channel import Condition, degrade
 from engine.audio.samples import Samples, resample
 
-LOUDNESS_LUFS = -26.0  # leaves room for the peaks of all ordinary speech
+LOUDNESS_LUFS = -28.0  # read speech peaks up to 26 dB above its loudness on the telephone
 PEAK_DBFS = -1.0
 JOIN_FADE_SECONDS = 0.01
 END_FADE_SECONDS = 0.03

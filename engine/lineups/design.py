@@ -7,6 +7,7 @@ from itertools import product
 
 DEVELOPMENT_SECONDS = 5.0  # the least speech for a background or cohort speaker
 PRACTICE_LINEUP = 0
+LEAST_OF_A_SEX = 8  # in the background and cohort pools together, for each sex in the lineups
 
 
 class Fitness(IntEnum):
@@ -92,6 +93,26 @@ class Draw:
         places = self.pool("lineup")
         numbers = range(1, len({place.lineup for place in places}) + 1)
         return [[place for place in places if place.lineup == number] for number in numbers]
+
+    @property
+    def scarce_sexes(self) -> set[str]:
+        """Sexes in the lineups of which the models or the thresholds would hear too few speakers."""
+
+        def count(sex: str, *pools: str) -> int:
+            return sum(place.pool in pools and place.speaker.sex in (sex, "") for place in self.places)
+
+        scarce = set()
+        for lineup in self.lineups:
+            sexes = {place.speaker.sex for place in lineup}
+            # Thresholds come from mock lineups, which need outsiders too.
+            to_calibrate = (self.design.enrolled + 2) // len(sexes)
+            scarce |= {
+                sex
+                for sex in sexes - {""}
+                if count(sex, "calibration") < to_calibrate
+                or count(sex, "background", "cohort") < LEAST_OF_A_SEX
+            }
+        return scarce
 
     @property
     def across_sessions(self) -> bool:

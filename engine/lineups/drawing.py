@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -25,23 +26,41 @@ def draw(
 def _attempt(
     candidates: Sequence[Candidate], design: Design, seed: int, development: Sequence[Candidate] | None
 ) -> Draw | None:
-    counts = [design.lineups] if design.lineups else range(DEFAULT_MOST_LINEUPS, 0, -1)
-    # Fewer lineups across recording sessions are worth more than many within one.
-    for standard in STANDARDS:
-        for count in counts:
-            rng = np.random.default_rng(seed)
-            speakers = _shuffled(candidates, rng)
-            lineups = fill_lineups(speakers, design, count, standard, rng)
-            if lineups is None:
-                continue
-            taken = {place.speaker.key for place in lineups}
-            rest = [each for each in speakers if each.key not in taken]
-            sexes = {place.speaker.sex for place in lineups}
-            if pools := fill_pools(
-                rest if development is None else _shuffled(development, rng), design, sexes
-            ):
-                return Draw(design, (*lineups, *pools))
+    # Fewer lineups across recording sessions are worth more than many within one. Likewise fewer or mixed
+    # lineups than more that leave the systems nobody of their sex to learn from.
+    for standards in (STANDARDS[:2], STANDARDS[2:]):
+        fallback = None
+        for found in _draws(candidates, design, seed, development, standards):
+            if not found.scarce_sexes:
+                return found
+            if fallback is None or len(found.lineups) < len(fallback.lineups):
+                fallback = found
+        if fallback:
+            return fallback
     return None
+
+
+def _draws(
+    candidates: Sequence[Candidate],
+    design: Design,
+    seed: int,
+    development: Sequence[Candidate] | None,
+    standards: Sequence[tuple[Fitness, Fitness]],
+) -> Iterator[Draw]:
+    """All that fit, the most wanted first."""
+    counts = [design.lineups] if design.lineups else range(DEFAULT_MOST_LINEUPS, 0, -1)
+    ways = ["single", "mixed"] if design.sex == "single" else [design.sex]
+    for standard, count, sex in product(standards, counts, ways):
+        rng = np.random.default_rng(seed)
+        speakers = _shuffled(candidates, rng)
+        lineups = fill_lineups(speakers, replace(design, sex=sex), count, standard, rng)
+        if lineups is None:
+            continue
+        taken = {place.speaker.key for place in lineups}
+        rest = [each for each in speakers if each.key not in taken]
+        sexes = {place.speaker.sex for place in lineups}
+        if pools := fill_pools(rest if development is None else _shuffled(development, rng), design, sexes):
+            yield Draw(design, (*lineups, *pools))
 
 
 def _shuffled(speakers: Sequence[Candidate], rng: np.random.Generator) -> list[Candidate]:

@@ -21,7 +21,11 @@ def fill_pools(speakers: Sequence[Candidate], design: Design, sexes: set[str]) -
     practice_count = least["practice"] + (
         spare > 0 and len(paired) > least["calibration"] + least["practice"]
     )
-    calibration_count = least["calibration"] + min(spare // 5, least["calibration"])
+    for_each_sex = min((design.enrolled + 2) * len(sexes) - least["calibration"], spare)
+    calibration_count = least["calibration"] + max(min(spare // 5, least["calibration"]), for_each_sex)
+    practice_count = min(
+        practice_count, len(usable) - calibration_count - least["background"] - least["cohort"]
+    )
     calibration = _calibration(paired, design, sexes, min(calibration_count, len(paired) - practice_count))
     taken = {each.key for each in calibration}
     # Practice needs no particular sex, so it leaves the lineups' own to the models.

@@ -127,15 +127,19 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
             raise ValidationError("The least plays while learning cannot be more than the most.")
         if self.development_corpus_id and self.development_corpus_id == self.corpus_id:
             raise ValidationError("The development corpus must be another corpus, or left empty.")
-        if self.keep_lineups and self.built_with:
-            changed = [
-                name for name, now in self.values(DRAW_SETTINGS).items() if now != self.built_with[name]
-            ]
-            if changed:
-                names = ", ".join(str(self._meta.get_field(name).verbose_name) for name in changed)  # type: ignore[union-attr]
-                raise ValidationError(
-                    f"Changing {names} needs a new draw. Untick “Keep lineups” to allow that."
-                )
+        if self.keep_lineups and (problem := self.why_lineups_cannot_stay()):
+            raise ValidationError(problem)
+
+    def why_lineups_cannot_stay(self) -> str:
+        """Empty if the settings still describe the speakers that were drawn."""
+        changed = [
+            str(self._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
+            for name, now in self.values(DRAW_SETTINGS).items()
+            if now != self.built_with.get(name, now)
+        ]
+        if not changed:
+            return ""
+        return f"Changing {', '.join(changed)} needs a new draw. Untick “Keep lineups”, and build again."
 
     def values(self, names: list[str]) -> dict[str, Any]:
         return {name: self.serializable_value(name) for name in names}

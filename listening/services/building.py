@@ -37,12 +37,15 @@ class Build:
     labels: dict[int, str]
     rejected_spans: list[dict[str, Any]]
     left_out: list[str]  # speakers who turned out to have too little usable speech
+    recut: list[str]  # speakers whose earlier speech could not be kept, though its length is unchanged
 
     @property
     def summary(self) -> str:
         text = f"Cut {sum(map(len, self.clips.values()))} clips of {len(self.clips)} speakers."
         if self.left_out:
             text += f" Left out or replaced, for lack of other usable speech: {', '.join(self.left_out)}."
+        if self.recut:
+            text += f" Other speech is now used for: {', '.join(self.recut)}."
         return text
 
 
@@ -50,6 +53,8 @@ def prepare(study: Study, rejected_clips: Sequence[int], progress: Progress) -> 
     """Does the slow part, and changes no row."""
     earlier: dict[int, list[Clip]] = defaultdict(list)
     if study.keep_lineups or rejected_clips:
+        if problem := study.why_lineups_cannot_stay():
+            raise InputError(problem)
         for clip in Clip.objects.filter(member__study=study).select_related("member"):
             earlier[clip.member.speaker_id].append(clip)
     rejected = study.rejected_spans + [
@@ -84,7 +89,16 @@ def prepare(study: Study, rejected_clips: Sequence[int], progress: Progress) -> 
                 earlier.pop(moved.speaker.key, None)
 
     clips = {place.speaker.key: clips[place.speaker.key] for place in draw.places}
-    return Build(study, draw, clips, labels, rejected, [labels[key] for key in unusable])
+    recut = [labels[key] for key, own in clips.items() if _changed(earlier.get(key, []), own)]
+    return Build(study, draw, clips, labels, rejected, [labels[key] for key in unusable], recut)
+
+
+def _changed(before: list[Clip], after: list[Clip]) -> bool:
+    """Whether a clip was dropped although one of its role and length is still wanted."""
+    if len(after) < len(before):
+        return False
+    wanted, spans = {(clip.role, clip.seconds) for clip in after}, [clip.spans for clip in after]
+    return any((clip.role, clip.seconds) in wanted and clip.spans not in spans for clip in before)
 
 
 def _recordings(places: list[Place]) -> dict[int, list[Recording]]:

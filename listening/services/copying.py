@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import models, transaction
 
+from engine.errors import InputError
 from listening.models import FROZEN_SETTINGS, Clip, Enrolment, Study, Trial
 from listening.services import scoring, studies, systems
 
@@ -13,6 +14,10 @@ from listening.services import scoring, studies, systems
 def copy_study(study: Study, owner: Any, *, keep_lineups: bool) -> Study:
     """Completion codes and return URLs stay behind: they belong to the original's recruitment."""
     study = studies.locked(study)
+    if keep_lineups and study.built_with and not study.built:
+        raise InputError(
+            "The settings have changed since the lineups were drawn. Build the study again first."
+        )
     copy = Study(title=f"Copy of {study.title}"[:200], target_listeners=study.target_listeners)
     for name in FROZEN_SETTINGS:
         if name != "seed" or keep_lineups:

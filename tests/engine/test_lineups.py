@@ -82,8 +82,29 @@ def test_the_models_keep_speakers_of_the_lineups_sex():
     assert min(sexes(result.pool(pool))["f"] for pool in ("background", "cohort")) >= 5
 
 
+@pytest.mark.parametrize(
+    ("women", "men", "sex", "expected"),
+    [
+        (80, 80, "m", ["m"] * 3),
+        (60, 40, "m", ["m"]),
+        (34, 34, "single", ["fm"]),
+        (46, 46, "single", ["f", "m"]),
+    ],
+)
+def test_lineups_are_fewer_or_mixed_rather_than_leave_the_systems_none_of_their_sex(
+    women, men, sex, expected
+):
+    result = draw(speakers((women, "f", TWO), (men, "m", TWO)), Design(sex=sex), seed=0)
+    assert sorted("".join(sorted(sexes(lineup))) for lineup in result.lineups) == expected
+    assert not result.scarce_sexes
+
+
+def test_a_sex_that_cannot_be_spared_is_named():
+    assert draw(speakers((100, "f", TWO), (22, "m", TWO)), Design(sex="m"), seed=0).scarce_sexes == {"m"}
+
+
 def test_the_seed_decides_the_draw_and_everyone_has_an_equal_chance_to_be_enrolled():
-    corpus = speakers((20, "f", TWO), (48, "m", ONE))
+    corpus = speakers((20, "f", TWO), (48, "f", ONE))
     assert draw(corpus, Design(), 1) == draw(corpus, Design(), 1)
     draws = [draw(corpus, Design(), seed).pool("lineup") for seed in range(200)]
     enrolled = Counter(place.speaker.key for places in draws for place in places if place.enrolled)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from engine.lineups.design import across
-from listening.models import Clip, Pool, PoolMember, Recording, Study
+from engine.lineups.design import Draw, across
+from listening.models import Clip, Pool, PoolMember, Recording, Sex, Study
 from listening.services import drawing
 from listening.services.design_check.finding import Finding
 
@@ -14,8 +14,9 @@ Clips = dict[PoolMember, list[Clip]]
 
 def findings(study: Study) -> Iterator[Finding]:
     clips = _clips(study)
-    for rule in (_corrections, _leaks, _shared_audio, _shared_sessions, _sex_balance, _unlike_outsiders):
+    for rule in (_corrections, _leaks, _shared_audio, _shared_sessions, _sex_balance):
         yield from rule(study, clips)
+    yield from _draw(drawing.present_draw(study))
 
 
 def shares_sessions(study: Study) -> bool:
@@ -130,8 +131,15 @@ def _sex_balance(study: Study, clips: Clips) -> Iterator[Finding]:
             )
 
 
-def _unlike_outsiders(study: Study, clips: Clips) -> Iterator[Finding]:
-    draw = drawing.present_draw(study)
+def _draw(draw: Draw) -> Iterator[Finding]:
+    if scarce := sorted(draw.scarce_sexes):
+        yield Finding(
+            "scarce_sex",
+            "note",
+            f"Few {' or '.join(Sex(each).label for each in scarce)} speakers are left for the systems' "
+            "models and thresholds, which counts against the systems.",
+            "Use fewer or smaller lineups, or a development corpus. Otherwise the results say so.",
+        )
     enrolled, outsiders = (
         min(draw.design.fitness(place.speaker) for place in draw.pool("lineup") if place.enrolled == side)
         for side in (True, False)

@@ -60,6 +60,11 @@ def notices(
             "Any mismatch between the two counts against the systems."
         )
         found.append(Notice("Second development corpus", text, on_figures=False))
+    for finding in study.frozen_design.get("findings", []):
+        if finding["name"] == "scarce_sex":
+            found.append(
+                Notice("Few development speakers of the lineups' sex", finding["problem"], on_figures=False)
+            )
     if late := [system.name for system in systems if system.added_after_opening]:
         text = "Not declared before the study opened, so any comparison with it is exploratory."
         found.append(Notice(f"Added after opening: {', '.join(late)}", text))

@@ -24,7 +24,7 @@ def test_a_tone_comes_out_at_the_level_that_the_standard_gives(amplitude):
     # BS.1770: a full-scale 997 Hz sine reads -3.01 LUFS.
     tone = (amplitude * np.sin(2 * np.pi * 997 * np.arange(144000) / 48000)).astype(np.float32)
     clip = rendered(tone, 48000, 48000)
-    assert 20 * np.log10(clip.samples.max()) - 3.01 == pytest.approx(-26, abs=0.1)
+    assert 20 * np.log10(clip.samples.max()) - 3.01 == pytest.approx(-28, abs=0.1)
     assert clip.gain_db == pytest.approx(20 * np.log10(clip.samples.max() / amplitude), abs=0.01)
 
 

@@ -42,7 +42,7 @@ def test_a_build_makes_levelled_clips_across_sessions_with_true_trials(experimen
         assert {clip.audio.size for clip in clips_of(study, role=role)} == {size}
     for clip in clips_of(study):
         assert pyloudnorm.Meter(16000).integrated_loudness(samples_of(clip.audio)) == pytest.approx(
-            -26, abs=0.1
+            -28, abs=0.1
         )
 
 
@@ -103,10 +103,21 @@ def test_kept_lineups_cannot_change_size(experimenter):
         copy.clean()
 
 
+def test_lineups_that_the_settings_no_longer_describe_are_neither_copied_nor_kept(experimenter):
+    study = built_study(experimenter)
+    study.enrolled_count = 3
+    study.save()
+    with pytest.raises(InputError, match="Build the study again first"):
+        copying.copy_study(study, experimenter, keep_lineups=True)
+    Study.objects.update(keep_lineups=True)
+    assert "needs a new draw" in build(study).message
+    assert not study.built
+
+
 def test_a_rejected_clip_is_replaced_by_other_speech_and_nothing_else_changes(experimenter):
     study = built_study(experimenter)
     before, rejected = layout(study), clips_of(study, member__pool="lineup", role="test").first()
-    build(study, [rejected.pk])
+    assert f"now used for: {rejected.member.label}." in build(study, [rejected.pk]).message
     ((label, _, role, spans),) = (each for each in layout(study) if each not in before)
     assert (label, role) == (rejected.member.label, "test")
     assert not any(

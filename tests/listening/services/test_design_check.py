@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from engine.errors import InputError
 from listening.models import Clip, Speaker
@@ -111,6 +112,13 @@ def test_listeners_who_could_not_be_paid_keep_it_shut(study):
     study.recruitment = "prolific"
     study.save()
     assert refused(study, "completion code")
+
+
+def test_too_few_development_speakers_of_the_lineups_sex_is_said_in_the_results(experimenter, staff_client):
+    study = built_study(experimenter, make_corpus(sexes="mffffffff"), lineup_sex="m")
+    assert "Few male speakers" in findings(study)["scarce_sex"].problem
+    studies.open_study(study)
+    assert "Few male speakers" in staff_client.get(reverse("dashboard:study", args=[study.pk])).text
 
 
 def test_outsiders_who_could_not_have_been_enrolled_get_a_note(study):
