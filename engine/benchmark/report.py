@@ -108,13 +108,14 @@ class Report:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        kinds: dict[str, Any] = {"cells": Cell, "differences": Difference, "histogram": Bin}
-        tables = [Table(**held) for held in stored["tables"]]
         typed = [
             replace(
-                table, **{name: [kind(*row) for row in getattr(table, name)] for name, kind in kinds.items()}
+                Table(**held),
+                cells=[Cell(*row) for row in held["cells"]],
+                differences=[Difference(*row) for row in held["differences"]],
+                histogram=[Bin(*row) for row in held["histogram"]],
             )
-            for table in tables
+            for held in stored["tables"]
         ]
         return replace(cls(**stored), tables=typed)
 
