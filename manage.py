@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Runs Earwitness from a checkout, installing what it needs into .venv the first time."""
 
+from __future__ import annotations
+
 import os
 import re
 import subprocess

@@ -11,6 +11,7 @@ from engine.audio.samples import speech_seconds
 from listening import storage
 from listening.models import Corpus, Recording, Speaker, Study
 from listening.services import studies
+from listening.tasks import perform
 
 # The smallest design: 4 speakers for the lineup and 32 for the pools.
 SMALL = {"enrolled_count": 2, "outsider_count": 2, "enrol_seconds": 1, "test_seconds": 1, "lineup_count": 1}
@@ -64,8 +65,6 @@ def draft(owner, corpus=None, **settings):
 
 def build(study, rejected_clips=()):
     """Runs the build job alone, leaving the scoring jobs queued. Returns the job."""
-    from listening.tasks import perform
-
     job = studies.request_build(study, rejected_clips)
     perform(job.pk, "test")
     job.refresh_from_db()

@@ -1,4 +1,4 @@
-"""Layouts in which the folders name the speakers: LibriSpeech, VoxCeleb, or one's own."""
+"""Layouts in which the folders name the speakers: LibriSpeech, VoxCeleb, TIMIT, or one's own."""
 
 import re
 from collections import Counter
@@ -13,6 +13,7 @@ from engine.tables import read_table, read_text
 LIBRISPEECH_CREDIT = "LibriSpeech: Panayotov, Chen, Povey and Khudanpur, 2015."
 VOXCELEB_CREDIT = "VoxCeleb: Nagrani, Chung and Zisserman, 2017 and 2018."
 
+TIMIT_FOLDERS = re.compile(r"dr[1-8]/[fm][a-z]{3}\d", re.IGNORECASE)
 WRAPPER = re.compile(r"wavs?|flac|mp3|audios?|data|dataset|corpus|recordings|speakers|voices", re.IGNORECASE)
 SESSION = re.compile(r"(session|sess?|day|visit|call|take)[ _-]?\d+|\d{4}-\d\d-\d\d", re.IGNORECASE)
 GROUP = re.compile(
@@ -25,6 +26,8 @@ def read(audio: list[Path], tree: Tree, known_speakers: Container[str]) -> Listi
         return _published("LibriSpeech", LIBRISPEECH_CREDIT, audio, tree, _librispeech_sexes(tree))
     if all(re.fullmatch(r"id\d{5}", path.parent.parent.name) and path.stem.isdecimal() for path in audio):
         return _published("VoxCeleb", VOXCELEB_CREDIT, audio, tree, _voxceleb_sexes(tree))
+    if all(TIMIT_FOLDERS.fullmatch("/".join(path.parts[-3:-1])) for path in audio):
+        return _timit(audio, tree)
     return _speaker_folders(audio, tree, known_speakers)
 
 
@@ -38,6 +41,14 @@ def _published(layout: str, credit: str, audio: list[Path], tree: Tree, sexes: d
     listing = Listing(layout, sexes=sexes, credit=credit)
     for path in audio:
         listing.add(Entry(path, tree.name(path), path.parts[-3], as_text(path.parts[-2])))
+    return listing
+
+
+def _timit(audio: list[Path], tree: Tree) -> Listing:
+    """Dialect regions hold the speakers, whose ids begin with their sex."""
+    listing = Listing("TIMIT", sexes={path.parent.name: path.parent.name[0].lower() for path in audio})
+    for path in audio:
+        listing.add(Entry(path, tree.name(path), path.parent.name))
     return listing
 
 

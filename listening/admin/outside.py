@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
@@ -16,10 +16,11 @@ from listening.models import Study, System
 from listening.services import design_check
 from listening.services.outside import download
 from listening.services.outside.reading import BadRows
+from listening.views.access import own_study
 
 
 def outside(request: HttpRequest, pk: int) -> HttpResponse:
-    study = get_object_or_404(Study.objects.visible_to(request.user), pk=pk)
+    study = own_study(request, pk)
     form = ScoresForm(request.POST, request.FILES) if request.method == "POST" else ScoresForm()
     context: dict[str, Any] = {"title": "Score with an outside system", "study": study, "form": form}
     try:
@@ -53,7 +54,7 @@ def _import(request: HttpRequest, study: Study, form: ScoresForm) -> None:
 
 @require_safe
 def clips(request: HttpRequest, pk: int) -> HttpResponseBase:
-    study = get_object_or_404(Study.objects.visible_to(request.user), pk=pk)
+    study = own_study(request, pk)
     try:
         download.require_clips(study)
     except InputError:

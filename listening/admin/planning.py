@@ -4,14 +4,14 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
 from engine.errors import InputError
 from listening.admin.planning_forms import DryRunForm, PlannerForm
-from listening.models import Study
+from listening.views.access import own_study
 
 
 @require_safe
@@ -37,7 +37,7 @@ def planner(request: HttpRequest) -> HttpResponse:
 def dry_run(request: HttpRequest, pk: int) -> HttpResponse:
     from listening.services.dry_run import make_dry_run, most_listeners_each
 
-    study = get_object_or_404(Study.objects.visible_to(request.user), pk=pk)
+    study = own_study(request, pk)
     most, lineups = most_listeners_each(study), study.lineups.counted().count()
     planned = -(-study.target_listeners // lineups) if study.target_listeners and lineups else 10
     form = DryRunForm(

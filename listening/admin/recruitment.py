@@ -4,17 +4,18 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from engine.errors import InputError
 from engine.spreadsheets import Spreadsheet, csv_text
-from listening.models import ListeningSession, Study
+from listening.models import ListeningSession
 from listening.services import recruitment, rosters
 from listening.services.sessions import admission
 from listening.services.sessions.scripting import expected_minutes
+from listening.views.access import origin, own_study
 
 State = ListeningSession.State
 
@@ -26,14 +27,6 @@ class InviteForm(forms.Form):
     count = forms.IntegerField(label="Or how many numbered links", required=False, min_value=0)
 
 
-def _study(request: HttpRequest, pk: int) -> Study:
-    return get_object_or_404(Study.objects.visible_to(request.user), pk=pk)
-
-
-def _origin(request: HttpRequest) -> str:
-    return request.build_absolute_uri("/").removesuffix("/")
-
-
 def _download(name: str, table: Spreadsheet) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return HttpResponse(csv_text(table.columns, table.rows), "text/csv; charset=utf-8", headers=headers)
@@ -41,7 +34,7 @@ def _download(name: str, table: Spreadsheet) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = own_study(request, pk)
     form = InviteForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
@@ -59,7 +52,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         "title": "Recruitment",
         "study": study,
         "form": form,
-        "link": _origin(request) + recruitment.link_to_paste(study),
+        "link": origin(request) + recruitment.link_to_paste(study),
         "parameter": recruitment.id_parameter(study),
         "local_only": request.get_host().rsplit(":", 1)[0] in ("127.0.0.1", "localhost", "[::1]"),
         "problems": recruitment.problems(study),
@@ -75,7 +68,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         "finished": finished,
         "finished_ids": ",".join(each.participant_id for each in finished if each.participant_id),
         "screened_out": rosters.ended(study, State.SCREENED_OUT),
-        "invitations": rosters.personal_links(study, _origin(request)).rows,
+        "invitations": rosters.personal_links(study, origin(request)).rows,
     }
     return TemplateResponse(
         request, "admin/listening/recruitment.html", admin.site.each_context(request) | context
@@ -84,17 +77,17 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def finished_csv(request: HttpRequest, pk: int) -> HttpResponse:
-    return _download("finished.csv", rosters.payment_list(_study(request, pk)))
+    return _download("finished.csv", rosters.payment_list(own_study(request, pk)))
 
 
 @require_safe
 def links_csv(request: HttpRequest, pk: int) -> HttpResponse:
-    return _download("personal-links.csv", rosters.personal_links(_study(request, pk), _origin(request)))
+    return _download("personal-links.csv", rosters.personal_links(own_study(request, pk), origin(request)))
 
 
 @require_POST
 def preview(request: HttpRequest, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = own_study(request, pk)
     if not study.built:
         messages.error(request, "Build the study first: a preview plays its clips.")
         return redirect("admin:listening_study_overview", pk)

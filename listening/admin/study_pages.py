@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
@@ -14,12 +14,9 @@ from django.views.decorators.http import require_POST, require_safe
 from engine.errors import InputError
 from listening.models import Clip, Job, Pool, Study
 from listening.services import copying, design_check, jobs, recruitment, studies
+from listening.views.access import origin, own_study
 
 RECENT_JOBS = 30
-
-
-def _study(request: HttpRequest, pk: int) -> Study:
-    return get_object_or_404(Study.objects.visible_to(request.user).select_related("corpus"), pk=pk)
 
 
 def _page(request: HttpRequest, template: str, study: Study, **context: Any) -> HttpResponse:
@@ -31,7 +28,7 @@ def _page(request: HttpRequest, template: str, study: Study, **context: Any) -> 
 
 @require_safe
 def overview(request: HttpRequest, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = own_study(request, pk)
     if study.frozen:
         findings = [design_check.Finding(**each) for each in study.frozen_design.get("findings", [])]
     else:
@@ -47,7 +44,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
         blocked=any(finding.blocks for finding in findings),
         lineup_count=study.lineups.counted().count(),
         pools=[(pool.label, pools[pool]) for pool in Pool if pool in pools],
-        link=request.build_absolute_uri("/")[:-1] + recruitment.link_to_paste(study),
+        link=origin(request) + recruitment.link_to_paste(study),
         listeners=dict(listeners),
         systems=study.systems.all(),
         last_build=study.jobs.filter(kind="build_study").first(),
@@ -60,7 +57,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def clips(request: HttpRequest, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = own_study(request, pk)
     groups = {str(lineup.number): str(lineup) for lineup in study.lineups.counted()}
     groups |= {pool.value: pool.label for pool in Pool if pool != Pool.LINEUP}
     group = request.GET.get("group", "")
@@ -86,7 +83,7 @@ def _button(act: Callable[[HttpRequest, Study], HttpResponse | None]) -> Callabl
     @require_POST
     def view(request: HttpRequest, pk: int) -> HttpResponse:
         try:
-            response = act(request, _study(request, pk))
+            response = act(request, own_study(request, pk))
         except InputError as error:
             messages.error(request, str(error))
             response = None

@@ -1,6 +1,8 @@
 """What an experimenter configures: draft, then open and frozen, then closed."""
 
+import copy
 import secrets
+from math import gcd
 from typing import Any
 
 from django.conf import settings
@@ -125,6 +127,14 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
             raise ValidationError("With no learning, the enrolled voices must be playable during trials.")
         if (self.learning_min_plays or 0) > (self.learning_max_plays or 10):
             raise ValidationError("The least plays while learning cannot be more than the most.")
+        if (
+            self.lineup_sex == self.LineupSex.MIXED
+            and gcd(self.enrolled_count or 0, self.outsider_count or 0) == 1
+        ):
+            raise ValidationError(
+                "Both sexes cannot have the same share of these enrolled speakers and outsiders. "
+                "Choose numbers with a common divisor, such as two even ones."
+            )
         if self.development_corpus_id and self.development_corpus_id == self.corpus_id:
             raise ValidationError("The development corpus must be another corpus, or left empty.")
         if self.keep_lineups and (problem := self.why_lineups_cannot_stay()):
@@ -140,6 +150,17 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
         if not changed:
             return ""
         return f"Changing {', '.join(changed)} needs a new draw. Untick “Keep lineups”, and build again."
+
+    def locked(self) -> "Study":
+        """The study as it is now, held until the transaction ends. Take this lock before any other."""
+        return Study.objects.select_for_update(no_key=True).get(pk=self.pk)
+
+    def as_built(self) -> "Study":
+        """An unsaved view of a draft with the settings that its clips were cut with."""
+        built = copy.copy(self)
+        for name, value in self.built_with.items():
+            setattr(built, self._meta.get_field(name).attname, value)  # type: ignore[union-attr]
+        return built
 
     def values(self, names: list[str]) -> dict[str, Any]:
         return {name: self.serializable_value(name) for name in names}

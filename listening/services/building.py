@@ -22,7 +22,7 @@ from listening.models import (
     Study,
     Trial,
 )
-from listening.services import drawing, scoring
+from listening.services import clip_files, drawing, scoring
 from listening.services.cutting import Cutter, spans_of
 from listening.services.jobs import Progress
 
@@ -128,6 +128,7 @@ def store(build: Build) -> None:
     study = Study.objects.get(pk=build.study.pk)
     if study.frozen:
         raise InputError("The study was opened meanwhile, so its clips stay as they were.")
+    clip_files.remove_when_unused(study)
     study.sessions.all().delete()  # a draft has only previews
     study.lineups.all().delete()
     study.members.all().delete()

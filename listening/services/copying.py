@@ -7,13 +7,13 @@ from django.db import models, transaction
 
 from engine.errors import InputError
 from listening.models import FROZEN_SETTINGS, Clip, Enrolment, Study, Trial
-from listening.services import scoring, studies, systems
+from listening.services import scoring, systems
 
 
 @transaction.atomic
 def copy_study(study: Study, owner: Any, *, keep_lineups: bool) -> Study:
     """Completion codes and return URLs stay behind: they belong to the original's recruitment."""
-    study = studies.locked(study)
+    study = study.locked()
     if keep_lineups and study.built_with and not study.built:
         raise InputError(
             "The settings have changed since the lineups were drawn. Build the study again first."

@@ -3,7 +3,6 @@
 import time
 from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -47,12 +46,12 @@ def demo_study(owner: User, corpus_path: Path | None, progress: Progress) -> Stu
     # A demo should run on whatever it is given; the dashboard and export say what that costs.
     study.accept_shared_sessions = design_check.shares_sessions(study)
     study.save()
-    return studies.open_study(study)
+    return studies.open_study(study, before_scoring=True)
 
 
 def _import(owner: User, path: Path | None, progress: Progress) -> Corpus:
     if path is None:
-        path, name = settings.PACKAGE / "voices", "Demo voices"
+        path, name = importing.SHIPPED_VOICES, "Demo voices"
     else:
         name = path.resolve().name
         # Two folders of one name must not be poured into one corpus.

@@ -25,7 +25,7 @@ def make_dry_run(
     study: Study, owner: Any, listeners_each: int, accuracy: float = 0.72, seed: int = 0, mishaps: bool = True
 ) -> Study:
     """`listeners_each` count in each lineup. With `mishaps`, a few more are there to be excluded."""
-    study = studies.locked(study)
+    study = study.locked()
     if not study.built or studies.pending_build(study):
         raise InputError(
             "A dry run needs the study’s clips. Build the study first, and wait until it is done."

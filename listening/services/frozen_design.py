@@ -30,7 +30,7 @@ def describe(study: Study) -> dict[str, Any]:
             study.systems.values("kind", "name", "settings", "primary", "at_zero", "false_alarm_rate")
         ),
         "shared_sessions": design_check.shares_sessions(study),
-        "findings": [vars(finding) for finding in design_check.check(study)],
+        "findings": [vars(finding) for finding in design_check.check(study) if not finding.blocks],
         "clips": [_clip(clip) for clip in clips],
         "versions": versions(),
     }

@@ -22,7 +22,7 @@ def ended(study: Study, state: str) -> QuerySet[Any]:
 
 
 def payment_list(study: Study) -> Spreadsheet:
-    """It leaves out the listener's label where there is an id, so it ties no person to their answers."""
+    """Not for sharing: its times could tie a participant id to a listener in the export."""
     rows = [
         (
             each.participant_id or each.label,
@@ -63,7 +63,7 @@ def invite(study: Study, names: list[str], count: int = 0) -> int:
         raise InputError(f"At most {MOST_INVITATIONS:,} links can be made at a time.")
     if any(len(name) > 200 for name in names):
         raise InputError("A name can have at most 200 characters. Put each on its own line.")
-    Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+    study.locked()
     taken = set(study.invitations.values_list("participant_id", flat=True))
     new = [name for name in dict.fromkeys(names) if name not in taken]
     numbers = [int(name[1:]) for name in [*taken, *new] if re.fullmatch(r"P\d{1,9}", name)]

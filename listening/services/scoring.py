@@ -106,6 +106,7 @@ def score(job: Job) -> jobs.Commit | None:
     system = System.objects.filter(pk=job.arguments["system"]).first()
     if not (study and system):
         return None
+    system.study = study
     lineup = study.lineups.get(pk=job.arguments["lineup"]) if job.arguments["lineup"] else None
     block, engine, workspace = block_of(study, lineup), engine_of(system), _workspace(study, job)
     scores = engine.score(
@@ -177,7 +178,8 @@ def _record_provenance(system: System, provenance: dict[str, Any]) -> None:
 
 def _current_study(job: Job) -> Study | None:
     """None if the study's clips have changed since the job was made."""
-    return Study.objects.filter(pk=job.study_id or 0, build_number=job.arguments["build"]).first()
+    study = Study.objects.filter(pk=job.study_id or 0, build_number=job.arguments["build"]).first()
+    return study.as_built() if study else None
 
 
 def _workspace(study: Study, job: Job) -> Workspace:

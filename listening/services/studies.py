@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from engine.errors import InputError
 from listening.models import Job, Study
-from listening.services import design_check, drawing, frozen_design, jobs, study_audio, systems
+from listening.services import clip_files, design_check, drawing, frozen_design, jobs, study_audio, systems
 
 DEFAULT_SYSTEMS = ("gmm-ubm", "cohort", "mrnc")
 DEFAULT_PRIMARY = "mrnc"
@@ -31,11 +31,6 @@ def set_up(
         systems.add_system(study, kind, primary=kind == primary, at_zero=primary_at_zero and kind == primary)
 
 
-def locked(study: Study) -> Study:
-    """The study as it is now, held until the transaction ends."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-
-
 def pending_build(study: Study) -> Job | None:
     return study.jobs.unfinished().filter(kind="build_study").first()
 
@@ -43,7 +38,7 @@ def pending_build(study: Study) -> Job | None:
 @transaction.atomic
 def request_build(study: Study, rejected_clips: Sequence[int] = ()) -> Job:
     """Queues a build. With clips to reject, it replaces those and keeps the rest."""
-    study = locked(study)
+    study = study.locked()
     if study.frozen:
         raise InputError("This study is frozen, so its clips cannot change. Copy it instead.")
     if pending_build(study):
@@ -58,13 +53,16 @@ def request_build(study: Study, rejected_clips: Sequence[int] = ()) -> Job:
 
 
 @transaction.atomic
-def open_study(study: Study) -> Study:
+def open_study(study: Study, *, before_scoring: bool = False) -> Study:
     """Freezes a draft that passes the design check, or lets listeners into a closed study again."""
-    study = locked(study)
+    study = study.locked()
     if study.simulated:
         raise InputError("A dry run never takes real listeners.")
     if not study.frozen:
-        if errors := [finding for finding in design_check.check(study) if finding.blocks]:
+        findings = design_check.check(study)
+        if errors := [
+            each for each in findings if each.blocks and not (before_scoring and each.name == "scoring")
+        ]:
             raise InputError(
                 "The study cannot open. " + " ".join(f"{each.problem} {each.remedy}" for each in errors)
             )
@@ -78,7 +76,7 @@ def open_study(study: Study) -> Study:
 @transaction.atomic
 def close_study(study: Study) -> Study:
     """Turns newcomers away. Listeners who are under way can finish."""
-    study = locked(study)
+    study = study.locked()
     if study.state != Study.State.OPEN:
         raise InputError("Only an open study can be closed.")
     study.state, study.closed_at = Study.State.CLOSED, timezone.now()
@@ -93,8 +91,9 @@ def can_delete(study: Study) -> bool:
 
 @transaction.atomic
 def delete_study(study: Study) -> None:
-    study = locked(study)
+    study = study.locked()
     if not can_delete(study):
         raise InputError("A study that has been opened cannot be deleted.")
     transaction.on_commit(study_audio.arrays_of(study.pk).clear)
+    clip_files.remove_when_unused(study)
     study.delete()

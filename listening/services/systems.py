@@ -58,7 +58,7 @@ def add_system(
     false_alarm_rate: float | None = None,
 ) -> System:
     """Scoring starts at once if the study has clips. A draft's first system is its primary one."""
-    study = _locked(study)
+    study = study.locked()
     system = System(study=study, kind=kind, at_zero=at_zero, added_after_opening=study.frozen)
     configure(system, settings)
     system.false_alarm_rate = false_alarm_rate or SYSTEMS[kind].false_alarm_rate
@@ -71,7 +71,7 @@ def add_system(
 
 @transaction.atomic
 def change_system(system: System, settings: Settings, at_zero: bool, false_alarm_rate: float) -> System:
-    study = _locked(system.study)
+    study = system.study.locked()
     system = study.systems.get(pk=system.pk)
     _require_changeable(system)
     before = (system.settings, system.at_zero, system.false_alarm_rate)
@@ -86,7 +86,7 @@ def change_system(system: System, settings: Settings, at_zero: bool, false_alarm
 
 @transaction.atomic
 def make_primary(system: System) -> None:
-    study = _locked(system.study)
+    study = system.study.locked()
     if study.frozen:
         raise InputError("The primary system was fixed when the study opened.")
     study.systems.update(primary=False)
@@ -96,7 +96,7 @@ def make_primary(system: System) -> None:
 
 @transaction.atomic
 def remove_system(system: System) -> None:
-    study = _locked(system.study)
+    study = system.study.locked()
     system = study.systems.get(pk=system.pk)
     _require_changeable(system)
     scoring.drop_results(system)
@@ -109,6 +109,8 @@ def copy_systems(source: Study, target: Study) -> None:
     """Gives a draft the systems of another study, but for those whose scores were uploaded."""
     for each in source.systems.exclude(kind=System.OUTSIDE):
         add_system(target, each.kind, each.settings, each.primary, each.at_zero, each.false_alarm_rate)
+    if source.systems.filter(kind=System.OUTSIDE, primary=True).exists():
+        target.systems.update(primary=False)  # no other may take its place unasked
 
 
 def is_changeable(system: System) -> bool:
@@ -133,7 +135,3 @@ def training_corpora(system: System) -> list[str]:
 def _require_changeable(system: System) -> None:
     if not is_changeable(system):
         raise InputError(f"{system} is frozen, because its study has opened. Add another system instead.")
-
-
-def _locked(study: Study) -> Study:
-    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)

@@ -12,7 +12,7 @@ POWER_LISTENERS = 40
 
 
 def findings(study: Study) -> Iterator[Finding]:
-    for rule in (_readiness, pretrained_overlap, _recruitment, _one_lineup, _notes):
+    for rule in (_readiness, _jobs, pretrained_overlap, _recruitment, _one_lineup, _notes):
         yield from rule(study)
 
 
@@ -46,14 +46,30 @@ def _readiness(study: Study) -> Iterator[Finding]:
             f"The clips have changed since {system} scored them.",
             "Upload its scores again, or remove it.",
         )
-    if failed := study.jobs.filter(state=Job.State.FAILED).exclude(kind="build_study").first():
-        unscored = study.systems.filter(primary=True, threshold=None).exists()
+
+
+def _jobs(study: Study) -> Iterator[Finding]:
+    failed = study.jobs.filter(state=Job.State.FAILED)
+    if any(job.arguments["rejected_clips"] for job in failed.filter(kind="build_study")):
+        yield Finding(
+            "rejected",
+            "error",
+            "Clips that you rejected could not be replaced, and are still in the study.",
+            "Build again with another seed, or with the same one to keep them.",
+        )
+    unscored = (
+        study.built
+        and study.systems.filter(primary=True, threshold=None).exclude(kind=System.OUTSIDE).exists()
+    )
+    if job := failed.exclude(kind="build_study").first():
         yield Finding(
             "failed_job",
             "error" if unscored else "note",
-            f"A job has failed: {failed.message}",
+            f"A job has failed: {job.message}",
             "Retry it, or change or remove its system.",
         )
+    elif unscored:  # were it to fail after opening, the study could never give its declared result
+        yield Finding("scoring", "error", "The primary system is still being scored.", "Wait for its jobs.")
 
 
 def pretrained_overlap(study: Study) -> Iterator[Finding]:

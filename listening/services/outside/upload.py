@@ -12,7 +12,7 @@ from django.db import transaction
 from engine.errors import InputError
 from engine.stats.detection import auc
 from listening.models import Study, System
-from listening.services import scoring, studies, systems
+from listening.services import scoring, systems
 from listening.services.outside.download import require_clips
 from listening.services.outside.reading import Tables, read_scores
 
@@ -55,7 +55,7 @@ def import_scores(study: Study, file: IO[bytes], declared: Declaration) -> Impor
         "scores_sha256": hashlib.sha256(file.read()).hexdigest(),
     }
     with transaction.atomic():
-        present = studies.locked(study)
+        present = study.locked()
         if present.build_number != study.build_number:
             raise InputError("The study was built again meanwhile. Download and score its new clips.")
         made = [_store(present, name, tables, declared, provenance) for name, tables in named.items()]

@@ -4,12 +4,12 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 
-from listening.models import ListeningSession, Progress, Study, Withdrawal
+from listening.models import ListeningSession, Progress, Withdrawal
 
 
 @transaction.atomic
 def withdraw(session: ListeningSession) -> None:
-    study = Study.objects.select_for_update(no_key=True).get(pk=session.study_id)
+    study = session.study.locked()
     # First, so that an answer on its way is either stored by now and deleted below, or refused.
     Progress.objects.filter(pk=session.pk).delete()
     kind = ContentType.objects.get_for_model(ListeningSession)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from django import forms
 from django.contrib.admin.views.decorators import staff_member_required
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -16,11 +15,6 @@ MOST_SIDE_BY_SIDE = 8
 
 def staff_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     return require_safe(never_cache(staff_member_required(view)))
-
-
-def own_study(request: HttpRequest, study_id: int) -> Study:
-    studies = Study.objects.visible_to(request.user).select_related("corpus", "development_corpus")
-    return get_object_or_404(studies, pk=study_id)
 
 
 def chosen_studies(request: HttpRequest) -> tuple[list[Study], str]:

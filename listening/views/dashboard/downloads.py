@@ -1,7 +1,8 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
-from listening.views.dashboard.access import chosen_studies, own_study, staff_page
+from listening.views.access import own_study
+from listening.views.dashboard.access import chosen_studies, staff_page
 
 TYPES = {
     "csv": "text/csv; charset=utf-8",

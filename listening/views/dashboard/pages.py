@@ -8,7 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from listening.models import ListeningSession, Study
 from listening.services.export.codebook import CONTENTS
 from listening.services.results.version import version_of
-from listening.views.dashboard.access import MOST_SIDE_BY_SIDE, chosen_studies, own_study, staff_page
+from listening.views.access import own_study
+from listening.views.dashboard.access import MOST_SIDE_BY_SIDE, chosen_studies, staff_page
 
 
 def _render(request: HttpRequest, template: str, **context: Any) -> HttpResponse:

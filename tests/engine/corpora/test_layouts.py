@@ -208,3 +208,10 @@ def test_too_many_files_are_refused(root, read, monkeypatch):
     monkeypatch.setattr(listing, "MAX_FILES", 2)
     with pytest.raises(InputError, match="the limit for one import"):
         read(write_all(root, "a/1.wav", "a/2.wav", "a/3.wav"))
+
+
+def test_timits_dialect_regions_are_not_its_speakers(root, read):
+    write_all(root, "TRAIN/DR1/FABC0/SA1.WAV", "TRAIN/DR1/MDEF0/SA1.WAV", "TEST/DR2/MGHI1/SX9.WAV")
+    found = read(root)
+    assert placed(found) == [("FABC0", "", "SA1.WAV"), ("MDEF0", "", "SA1.WAV"), ("MGHI1", "", "SX9.WAV")]
+    assert found.sexes == {"FABC0": "f", "MDEF0": "m", "MGHI1": "m"}

@@ -68,6 +68,7 @@ def test_the_form_offers_every_setting(staff_client):
         ({"systems": ["cohort"]}, "must be one of those ticked"),
         ({"learning_min_plays": 0}, "playable during trials"),
         ({"learning_min_plays": 3}, "cannot be more than the most"),
+        ({"lineup_sex": "mixed", "enrolled_count": 5, "outsider_count": 8}, "common divisor"),
         ({"test_seconds": 0}, "greater than or equal to 1"),
         ({"test_seconds": "nan"}, "Enter a number"),
         ({"enrolled_count": ""}, "required"),
@@ -137,7 +138,7 @@ def test_a_draft_is_deleted_with_its_previews(staff_client, experimenter):
 
 
 def test_reopening_keeps_the_frozen_design(experimenter):
-    opened = studies.open_study(built_study(experimenter))
+    opened = studies.open_study(built_study(experimenter), before_scoring=True)
     again = studies.open_study(studies.close_study(opened))
     assert (again.state, again.opened_at, again.frozen_design) == (
         "open",

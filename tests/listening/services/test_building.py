@@ -69,7 +69,7 @@ def test_the_seed_decides_every_file(experimenter):
     ("degrade", "roles"), [("all", {"enrol", "test", "development"}), ("test", {"test"})]
 )
 def test_a_copy_keeps_the_speech_and_changes_only_the_condition(experimenter, degrade, roles):
-    study = studies.open_study(built_study(experimenter))
+    study = studies.open_study(built_study(experimenter), before_scoring=True)
     copy = copying.copy_study(study, experimenter, keep_lineups=True)
     assert copy.built
     assert copy.token != study.token
@@ -144,6 +144,31 @@ def test_a_rejection_that_cannot_be_met_changes_nothing(experimenter):
     job = build(study, [clips_of(study, member__pool="lineup").first().pk])
     assert (job.state, "no like speaker to spare" in job.message) == ("failed", True)
     assert (layout(study), study.rejected_spans) == (before, [])
+    with pytest.raises(InputError, match="could not be replaced"):
+        studies.open_study(study, before_scoring=True)
+
+
+def test_systems_score_by_the_settings_that_the_clips_were_cut_with(experimenter, run_jobs):
+    study = built_study(experimenter)
+    Study.objects.update(channel="telephone")
+    run_jobs()
+    assert study.systems.get().provenance["band_hz"][1] == 8000
+
+
+def test_a_copy_never_promotes_another_system_in_place_of_an_outside_one(experimenter):
+    study = built_study(experimenter)
+    study.systems.update(primary=False)
+    study.systems.create(kind="outside", name="Theirs", primary=True)
+    assert not copying.copy_study(study, experimenter, keep_lineups=True).systems.filter(primary=True)
+
+
+def test_audio_goes_with_the_last_draft_that_uses_it(experimenter, django_capture_on_commit_callbacks):
+    study = built_study(experimenter)
+    copy, audio = copying.copy_study(study, experimenter, keep_lineups=True), clips_of(study).first().audio
+    for each, still_there in [(study, True), (copy, False)]:
+        with django_capture_on_commit_callbacks(execute=True):
+            studies.delete_study(each)
+        assert audio.storage.exists(audio.name) == still_there
 
 
 def test_a_small_corpus_is_refused_before_any_job(experimenter):

@@ -17,12 +17,16 @@ def findings(study):
 
 
 def errors(study):
-    return {name for name, finding in findings(study).items() if finding.blocks}
+    return {name for name, finding in findings(study).items() if finding.blocks} - {"scoring"}
+
+
+def open_unscored(study):
+    return studies.open_study(study, before_scoring=True)
 
 
 def refused(study, words):
     with pytest.raises(InputError, match=words):
-        studies.open_study(study)
+        open_unscored(study)
     study.refresh_from_db()
     return not study.frozen
 
@@ -37,7 +41,7 @@ def give_same_audio(study, pool):
 def test_a_sound_design_opens_and_notes_the_power_of_one_lineup(study):
     assert errors(study) == set()
     assert "%" in findings(study)["one_lineup"].problem
-    assert studies.open_study(study).state == "open"
+    assert open_unscored(study).state == "open"
 
 
 def test_two_lineups_get_no_power_note(experimenter):
@@ -63,7 +67,7 @@ def test_a_system_trained_on_the_corpus_is_an_error_that_can_be_accepted(experim
     assert refused(study, "trained on VoxCeleb")
     study.accept_pretrained_overlap = True
     study.save()
-    recorded = {each["name"]: each["level"] for each in studies.open_study(study).frozen_design["findings"]}
+    recorded = {each["name"]: each["level"] for each in open_unscored(study).frozen_design["findings"]}
     assert recorded["pretrained_overlap"] == "accepted"
 
 
@@ -80,7 +84,7 @@ def test_a_shared_or_unknown_session_is_an_error_that_can_be_accepted(experiment
     assert refused(study, "one recording session")
     study.accept_shared_sessions = True
     study.save()
-    assert studies.open_study(study).frozen_design["shared_sessions"] is True
+    assert open_unscored(study).frozen_design["shared_sessions"] is True
 
 
 def test_too_few_speakers_is_an_error_with_counts_and_a_design_that_fits(experimenter):
@@ -117,7 +121,7 @@ def test_listeners_who_could_not_be_paid_keep_it_shut(study):
 def test_too_few_development_speakers_of_the_lineups_sex_is_said_in_the_results(experimenter, staff_client):
     study = built_study(experimenter, make_corpus(sexes="mffffffff"), lineup_sex="m")
     assert "Few male speakers" in findings(study)["scarce_sex"].problem
-    studies.open_study(study)
+    open_unscored(study)
     assert "Few male speakers" in staff_client.get(reverse("dashboard:study", args=[study.pk])).text
 
 
@@ -126,3 +130,10 @@ def test_outsiders_who_could_not_have_been_enrolled_get_a_note(study):
     outsider = study.lineups.counted().get().trials.filter(truth=None).first().clip
     outsider.member.speaker.recordings.exclude(session=outsider.session).delete()
     assert findings(study)["unlike_outsiders"].level == "note"
+
+
+def test_a_study_opens_only_once_its_primary_system_is_scored(study, run_jobs):
+    with pytest.raises(InputError, match="still being scored"):
+        studies.open_study(study)
+    run_jobs()
+    assert studies.open_study(study).state == "open"
