@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -14,3 +15,11 @@ def content_security_policy(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class HugeIdsAreUnknown(MiddlewareMixin):
+    """PostgreSQL finds no row for an id past 64 bits. In some lookups, SQLite's driver raises instead."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> None:
+        if isinstance(error, OverflowError) and "SQLite INTEGER" in str(error):
+            raise Http404 from error

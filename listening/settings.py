@@ -54,6 +54,7 @@ MIDDLEWARE = [
     "listening.large_bodies.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "listening.middleware.HugeIdsAreUnknown",
 ]
 ROOT_URLCONF = "listening.urls"
 WSGI_APPLICATION = "listening.wsgi.application"
