@@ -4,39 +4,18 @@ The workers are real `manage.py worker` processes, on a Redis that this starts o
 """
 
 import os
-import signal
-import socket
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
 import django
 from django.core.management import call_command
 
-MANAGE = [sys.executable, str(Path(__file__).resolve().parents[1] / "manage.py")]
+from tests.system.product import running, wait_until
+from tests.system.servers import RedisServer
+
 LONGEST_SECONDS = 1800
-
-
-@contextmanager
-def running(command: list[str]) -> Iterator[None]:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            yield
-        finally:
-            process.send_signal(signal.SIGINT)
-
-
-def wait_until(done: Callable[[], Any]) -> None:
-    deadline = time.monotonic() + LONGEST_SECONDS
-    while not done():
-        if time.monotonic() > deadline:
-            sys.exit(f"Gave up after {LONGEST_SECONDS} s.")
-        time.sleep(0.5)
 
 
 def measure(corpus: Any, settings: dict[str, str], workers: int) -> tuple[float, float, Any]:
@@ -46,12 +25,12 @@ def measure(corpus: Any, settings: dict[str, str], workers: int) -> tuple[float,
 
     with ExitStack() as stack:
         for _ in range(workers):
-            stack.enter_context(running([*MANAGE, "worker"]))
+            stack.enter_context(running(os.environ, "worker"))
         wait_until(lambda: Worker.objects.alive().count() == workers)
         benchmark = benchmarks.start(corpus, benchmarks.Protocol(**settings))
         finished = Benchmark.objects.filter(pk=benchmark.pk, finished_at__isnull=False)
         failed = benchmark.jobs.filter(state="failed")
-        wait_until(lambda: finished.exists() or failed.exists())
+        wait_until(lambda: finished.exists() or failed.exists(), LONGEST_SECONDS)
     for job in failed:
         sys.exit(f"{job.title}: {job.message}")
     benchmark = finished.get()
@@ -60,25 +39,18 @@ def measure(corpus: Any, settings: dict[str, str], workers: int) -> tuple[float,
 
 
 def main(path: str, *pairs: str) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, RedisServer() as broker:
         os.environ.pop("DATABASE_URL", None)
         os.environ.update(
-            DJANGO_SETTINGS_MODULE="listening.settings",
-            EARWITNESS_HOME=home,
-            REDIS_URL=f"redis://127.0.0.1:{port}/0",
+            DJANGO_SETTINGS_MODULE="listening.settings", EARWITNESS_HOME=home, REDIS_URL=broker.url
         )
-        with running(
-            ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", home]
-        ):
-            django.setup()
-            from listening.services.importing import import_corpus
+        django.setup()
+        from listening.services.importing import import_corpus
 
-            call_command("migrate", verbosity=0)
-            corpus, settings = import_corpus(path, "Corpus").corpus, dict(pair.split("=") for pair in pairs)
-            # Two go first, so that any cold cache counts against the speed-up.
-            two, one = (measure(corpus, settings, workers) for workers in (2, 1))
+        call_command("migrate", verbosity=0)
+        corpus, settings = import_corpus(path, "Corpus").corpus, dict(pair.split("=") for pair in pairs)
+        # Two go first, so that any cold cache counts against the speed-up.
+        two, one = (measure(corpus, settings, workers) for workers in (2, 1))
     print("| Workers | Seconds | Speed-up | Time in jobs | Same report |\n|---|---|---|---|---|")
     for workers, (seconds, busy, report) in enumerate((one, two), 1):
         row = f"{seconds:.1f} | {one[0] / seconds:.2f} | {busy / seconds / workers:.0%}"
