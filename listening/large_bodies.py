@@ -10,7 +10,6 @@ from typing import Any
 
 from django.core import signing
 from django.http import HttpRequest, HttpResponse, parse_cookie
-from django.urls import reverse
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 
@@ -35,7 +34,7 @@ def middleware(get_response: Handler) -> Handler:
             if int(length) > MAX_STAFF_BYTES:
                 return _too_large(f"An upload may hold up to {MAX_UPLOAD_BYTES // 10**9} GB.")
         response = get_response(request)
-        if request.path.startswith(reverse("admin:index")):
+        if request.path.startswith("/admin/"):
             if request.user.is_staff:
                 permit = _signer().sign("staff")
                 secure = request.is_secure()

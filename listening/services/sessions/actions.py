@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.db import transaction
-from django.utils import timezone
 
 from engine.errors import InputError
-from listening.models import AudioReport, ListeningSession, Progress
+from listening.models import AudioReport, ListeningSession
+from listening.services.sessions import progress_rows
 from listening.services.sessions.answering import Fields, Writes, answer_step, whole_number
 from listening.services.sessions.place import Place
 from listening.services.sessions.plays import Refused
@@ -36,13 +36,7 @@ def _store(place: Place, writes: Writes) -> bool:
     progress = place.progress
     with transaction.atomic():
         # On PostgreSQL this also locks the row, against a second tab or a withdrawal.
-        if not Progress.objects.filter(pk=progress.pk, revision=progress.revision).update(
-            revision=progress.revision + 1,
-            position=place.position,
-            plays=vars(place.plays),
-            notes=place.notes,
-            seen_at=timezone.now(),
-        ):
+        if not progress_rows.advance(progress, place.position, vars(place.plays), place.notes):
             return False
         for row in writes.rows:
             row.save()

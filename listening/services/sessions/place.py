@@ -3,6 +3,7 @@
 from typing import Any
 
 from listening.models import Progress
+from listening.services.sessions import progress_rows
 from listening.services.sessions.plays import Plays
 from listening.services.sessions.script import CHECKS, Kind, Script, Step
 
@@ -19,7 +20,7 @@ class Place:
     @classmethod
     def of(cls, token: str) -> "Place":
         """Raises Progress.DoesNotExist for a wrong token, and after a withdrawal."""
-        return cls(Progress.objects.get(session__token=token))
+        return cls(progress_rows.read(token))
 
     def move_to(self, position: int, notes: dict[str, Any]) -> None:
         self.position, self.plays, self.notes = position, Plays(), notes
