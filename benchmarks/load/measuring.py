@@ -19,7 +19,7 @@ from django.urls import reverse
 
 from benchmarks.load.client import Listener, Record
 from listening.models import Answer, Job, Study
-from listening.services import accounts, schema, scoring, study_audio, systems
+from listening.services import accounts, frozen_design, schema, scoring, study_audio, systems
 from tests.factories import add_system, make_study
 from tests.listener_studies import BARE, quick_study
 from tests.speech import built_study, make_corpus
@@ -36,6 +36,7 @@ def measure(listeners: int, arrival: float, voices: int, watch: bool) -> Rows:
     study = make_study(
         lineups=4, enrolled_count=voices, outsider_count=6, enrol_seconds=5, test_seconds=5, **BARE
     )
+    Study.objects.filter(pk=study.pk).update(frozen_design=frozen_design.describe(study))
     quick = quick_study(outsider_count=PEAK_ROUNDS)
     scored = _study_to_score() if listeners else None
     with ExitStack() as stack:

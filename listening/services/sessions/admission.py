@@ -63,7 +63,7 @@ def admit(study: Study, *, visit: str, participant_id: str = "", preview: bool =
     token = salted_hmac("listening session", f"{study.pk} {visit} {participant_id}").hexdigest()[:32]
     with transaction.atomic():
         # Newcomers queue here, so each sees those before it when a lineup is chosen.
-        study = study.locked()
+        study = Study.objects.select_for_update(no_key=True).defer("frozen_design").get(pk=study.pk)
         same = Q(participant_id=participant_id) if participant_id else Q(token=token)
         if known := study.sessions.filter(same).first():
             return known

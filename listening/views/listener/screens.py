@@ -17,7 +17,12 @@ from listening.views.listener.labels import labels
 
 
 def session_of(token: str) -> ListeningSession:
-    return ListeningSession.objects.select_related("study__corpus").get(token=token)
+    """Without the study's frozen design, which lists every clip."""
+    return (
+        ListeningSession.objects.select_related("study__corpus")
+        .defer("study__frozen_design")
+        .get(token=token)
+    )
 
 
 def ending(study: Study, session: ListeningSession) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """The page behind a study's link: welcome, consent, and the way back into a session."""
 
 import secrets
+from threading import Lock
 from typing import Any
 
+from cachetools import TTLCache, cached
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -22,7 +24,7 @@ STATUS = {Reason.BAD_LINK: 400, Reason.BUSY: 429}
 
 @listener_view(["GET", "HEAD", "POST"], refuse_with_page)
 def start(request: HttpRequest, token: str, signature: str = "") -> HttpResponse:
-    study = Study.objects.select_related("corpus").get(token=token)
+    study = Study.objects.select_related("corpus").defer("frozen_design").get(token=token)
     if signature and not recruitment.is_preview_of(study, signature):
         return refuse_with_page(request, "unknown", 404)
     preview = bool(signature)
@@ -42,8 +44,18 @@ def start(request: HttpRequest, token: str, signature: str = "") -> HttpResponse
     except TurnedAway as refusal:
         context["notice"] = refusal.reason
         return study_page(request, study, "notice", context, STATUS.get(refusal.reason, 403))
-    context |= {"minutes": expected_minutes(study), "visit": secrets.token_urlsafe(16)}
+    context |= {"minutes": _minutes(study), "visit": secrets.token_urlsafe(16)}
     return study_page(request, study, "welcome", context)
+
+
+def _minutes(study: Study) -> int | None:
+    return _minutes_while_open(study) if study.frozen else expected_minutes(study)
+
+
+@cached(TTLCache(maxsize=64, ttl=60), key=lambda study: study.token, lock=Lock())
+def _minutes_while_open(study: Study) -> int | None:
+    """It takes a whole script to work out, and hundreds may arrive in a minute."""
+    return expected_minutes(study)
 
 
 def _come_back(request: HttpRequest, study: Study, session: ListeningSession, trusted: bool) -> HttpResponse:
