@@ -63,7 +63,8 @@ def distances_figure(report: Report, table: Table, form: str) -> bytes:
 
 
 def _caveat(report: Report, table: Table) -> str:
-    return f"{'SYNTHETIC VOICES. ' * report.synthetic}{report.corpus[:60]}: {conditions(table)}"
+    voices = "SYNTHETIC VOICES" if report.synthetic else "real voices"
+    return f"{report.corpus[:60]}, {voices}: {conditions(table)}"
 
 
 def _with_bars(cells: list[Cell]) -> tuple[list[float], list[list[float]]]:
