@@ -7,17 +7,48 @@ from django.conf import settings
 from django.core.management import execute_from_command_line
 
 from engine.errors import InputError
+from listening import __version__
 
 # These work on files alone, so they must also run where no data folder can be made.
-WITHOUT_DATA_FOLDER = {"benchmark", "compare", "score", "test", "help", "--help", "--version"}
+WITHOUT_DATA_FOLDER = {"benchmark", "compare", "score", "test", "help"}
+
+USAGE = """\
+Earwitness: who recognises voices better, people or machines?
+
+  demo            Run it here, with a study that is ready to take
+  serve           Run the web server
+  worker          Run a worker, for a server that uses Redis
+  import_corpus   Import recordings
+  export          Write a study's answers and results
+  compare         Give the dashboard's results from an answers table
+  score           Run the systems on your own audio files
+  benchmark       Run the source papers' machine experiments
+  backup          Write the database and the audio to one file
+  restore         Read that file into an empty data folder
+  changepassword  Set an experimenter's password
+  test            Run the tests, in a checkout
+
+Add --help to a command for its options."""
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "listening.settings")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # `export > file` on Windows too
-    if sys.argv[1:] and sys.argv[1] not in WITHOUT_DATA_FOLDER:
-        settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
+        return print(USAGE)
+    if sys.argv[1:] in (["version"], ["--version"]):
+        return print(__version__)
+    if sys.argv[1] not in WITHOUT_DATA_FOLDER:
+        try:
+            settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            sys.exit(
+                f"Error: Cannot make the data folder {settings.HOME}: {error.strerror}. Set EARWITNESS_HOME."
+            )
     try:
         execute_from_command_line()
+        sys.stdout.flush()
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except BrokenPipeError:  # as in `export | head`
+        os._exit(1)

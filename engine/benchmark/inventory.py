@@ -1,6 +1,5 @@
 """What the benchmark knows of a corpus before it reads any audio."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from engine.corpora import identity
 from engine.systems.workspace import digest
 
 
@@ -72,11 +72,7 @@ class Inventory:
     terms: str = ""  # its licence and credit
 
     def seems_to_be(self, corpus: str) -> bool:
-        """By its name, its terms or the form of its speakers' labels."""
-        voxceleb = any(re.fullmatch(r"id[01]\d{4}", each.speaker) for each in self.recordings)
-        known_as = f"{self.name} {self.terms} {'VoxCeleb' * voxceleb}"
-        wanted, letters = (re.sub(r"[\W\d_]", "", text.casefold()) for text in (corpus, known_as))
-        return bool(wanted) and wanted in letters
+        return identity.seems_to_be(corpus, self.name, self.terms, (each.speaker for each in self.recordings))
 
     def speakers(self) -> list[Speaker]:
         """In an order that is the same for a folder and for its import."""

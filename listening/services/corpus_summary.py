@@ -91,7 +91,8 @@ def _support(name: str, design: Design, speakers: list[Candidate]) -> Support:
     return Support(
         name,
         "no",
-        f"A lineup takes {design.enrolled + design.outsiders} {whom}, "
+        f"Even with a second corpus for the other pools, a lineup takes "
+        f"{design.enrolled + design.outsiders} {whom}, "
         f"and the corpus has {len(suitable)}, of whom {fit} have the "
         f"{design.enrol_seconds + design.test_seconds:g} s of speech to be enrolled and tested.",
     )

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from django.apps import apps
 from django.contrib import admin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
@@ -39,7 +39,6 @@ def belongings(word):
     lineup = study.lineups.counted().first()
     return SimpleNamespace(
         user=user,
-        group=Group.objects.create(name=f"{word} group"),
         study=study,
         corpus=study.corpus,
         speaker=speaker,

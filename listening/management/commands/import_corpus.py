@@ -66,12 +66,13 @@ class Command(BaseCommand):
             self.say(f"    {study.detail}")
         for note in report.notes:
             self.say(f"Note: {note}")
+        if report.corpus.pk and not report.corpus.owners.exists():
+            self.say("Only superusers see this corpus. Give it to a colleague with --owner, or in the admin.")
 
     def say(self, line: str) -> None:
-        """File names come from anywhere, and must neither steer the terminal nor overtax its encoding."""
+        """File names come from anywhere, and must not steer the terminal."""
         printable = "".join(each if each.isprintable() else "?" for each in line)
-        encoding = getattr(self.stdout, "encoding", None) or "utf-8"
-        self.stdout.write(printable.encode(encoding, "backslashreplace").decode(encoding))
+        self.stdout.write(printable)
 
 
 def find_owner(username: str) -> Any:

@@ -1,8 +1,8 @@
 """Findings about a study's settings, systems and jobs."""
 
-import re
 from collections.abc import Iterator
 
+from engine.corpora.identity import seems_to_be
 from engine.errors import InputError
 from listening.models import Job, Study, System
 from listening.services import drawing, recruitment, systems
@@ -74,12 +74,10 @@ def _jobs(study: Study) -> Iterator[Finding]:
 
 def pretrained_overlap(study: Study) -> Iterator[Finding]:
     corpus = study.corpus
-    known_as = f"{corpus.name} {corpus.credit} {corpus.licence}"
-    if corpus.speakers.filter(label__regex=r"^id[01][0-9]{4}$").exists():
-        known_as += " VoxCeleb"
+    labels = corpus.speakers.values_list("label", flat=True)
     for system in study.systems.all():
         for name in systems.training_corpora(system):
-            if _mentions(known_as, name) or _mentions(name, corpus.name):
+            if seems_to_be(name, corpus.name, f"{corpus.credit} {corpus.licence}", labels):
                 yield Finding(
                     "pretrained_overlap",
                     "accepted" if study.accept_pretrained_overlap else "error",
@@ -128,9 +126,3 @@ def _notes(study: Study) -> Iterator[Finding]:
             "There is no consent step.",
             "Add your consent text in the settings, unless consent is taken elsewhere.",
         )
-
-
-def _mentions(text: str, name: str) -> bool:
-    """By letters alone, so that "VoxCeleb2" and "vox_celeb" meet."""
-    text, name = (re.sub(r"[\W\d_]", "", each.casefold()) for each in (text, name))
-    return len(name) >= 3 and name in text
