@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import CharField, Count, Min, Q, QuerySet, Sum
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
@@ -138,7 +138,7 @@ class RecordingAdmin(ContentsAdmin):
         view = self.admin_site.admin_view(self.audio, cacheable=True)
         return [path("<int:pk>/audio/", view, name="listening_recording_audio"), *super().get_urls()]
 
-    def audio(self, request: HttpRequest, pk: int) -> HttpResponse:
+    def audio(self, request: HttpRequest, pk: int) -> HttpResponseBase:
         return audio_response(request, get_object_or_404(self.get_queryset(request), pk=pk).audio)
 
     @admin.display(description="sound")

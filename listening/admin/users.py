@@ -12,10 +12,10 @@ admin.site.unregister([Group, User])
 
 @admin.register(User)
 class ExperimenterAdmin(UserAdmin):
-    list_display = ["username", "email", "is_active", "is_superuser", "last_login"]  # type: ignore[assignment]
-    list_filter = []  # type: ignore[assignment]
-    fieldsets = [(None, {"fields": ["username", "password", "email", "is_active", "is_superuser"]})]  # type: ignore[assignment]
-    add_fieldsets = [(None, {"fields": ["username", "password1", "password2"]})]  # type: ignore[assignment]
+    list_display = ["username", "email", "is_active", "is_superuser", "last_login"]
+    list_filter = []
+    fieldsets = [(None, {"fields": ["username", "password", "email", "is_active", "is_superuser"]})]
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2"]})]
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff = True  # listeners have no accounts, so every account is an experimenter's
