@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import psutil
-import pytest
 from django.db import connection
 
 from listening.models import Answer
+from tests.conftest import need
 from tests.http_listener import HttpListener
 from tests.listener_studies import knowing_policy, quick_study
 from tests.system.product import link_to, running, wait_until
@@ -50,8 +50,7 @@ def test_every_acknowledged_answer_outlives_kill_9_and_listeners_go_on(live):
 def commits_refused(server):
     """On SQLite the server may write no file, as on a full disk. On PostgreSQL a trigger objects."""
     if connection.vendor == "sqlite":
-        if not hasattr(psutil, "RLIMIT_FSIZE"):
-            pytest.skip("This system cannot limit another process's files")
+        need(hasattr(psutil, "RLIMIT_FSIZE"), "This system cannot limit another process's files")
         process = psutil.Process(server.process.pid)
         limits = process.rlimit(psutil.RLIMIT_FSIZE)
         process.rlimit(psutil.RLIMIT_FSIZE, (0, limits[1]))
