@@ -23,11 +23,16 @@ def sheets(name: str, data: bytes) -> Iterator[Iterator[list[str]]]:
     if data.startswith(OLD_OR_LOCKED):
         raise InputError(f"{name} is an old .xls workbook or has a password. Save it as .xlsx or CSV.")
     try:
-        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        if not any(member.filename == "[Content_Types].xml" for member in members):
+            raise InputError(f"{name} is an archive, not a table. Unpack it, and give the CSV file inside.")
+        size = sum(member.file_size for member in members)
         if size > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which we do not read.
             workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except InputError:
+        raise
     except Exception as error:  # openpyxl passes on whatever its ZIP and XML parsers raise.
         raise _unreadable(name, error) from error
     return (_rows(name, sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible")

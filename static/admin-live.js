@@ -20,6 +20,14 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// Ticks that were never sent must not vanish unnoticed.
+const guarded = document.querySelector("form[data-guard]");
+const warn = (event) => guarded.querySelector(":checked") && event.preventDefault();
+if (guarded) {
+  addEventListener("beforeunload", warn);
+  guarded.addEventListener("submit", () => removeEventListener("beforeunload", warn));
+}
+
 // Two clips at once help nobody.
 document.addEventListener(
   "play",

@@ -53,6 +53,11 @@ def scope(analysis: Analysis) -> list[str]:
     notes = []
     if analysis.listener_count and len(analysis.lineups) == 1:
         notes.append("With one lineup, the result holds for this set of enrolled voices only.")
+    if analysis.listener_count and len(analysis.lineups) == 2:
+        notes.append(
+            "Two lineups say little about how lineups vary, so any difference between them widens the "
+            "interval greatly."
+        )
     if unheard := len(analysis.arranged.lineups) - len(analysis.lineups):
         notes.append(
             f"{unheard} of the {len(analysis.arranged.lineups)} lineups "

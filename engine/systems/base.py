@@ -53,6 +53,7 @@ class System(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     summary: ClassVar[str]
+    source: ClassVar[str] = ""  # the paper to cite for it
     likelihood_ratios: ClassVar[bool] = True
     false_alarm_rate: ClassVar[float] = 0.10  # the default aim when a threshold comes from outsiders alone
 

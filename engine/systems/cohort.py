@@ -15,6 +15,7 @@ from engine.systems.workspace import Workspace, voice_key
 class Cohort(BorrowingSystem):
     name = "cohort"
     title = "Cohort"
+    source = "after Suh and Hansen, 2012"
     summary = "Starts each speaker's model from the few development speakers who sound most like them."
 
     cohort_size: int = cohort_size_setting(6)

@@ -75,6 +75,7 @@ def principal_voices(counts: Floats, sums: Floats, factors: int, seed: int) -> F
 class Eigenvoice(RuledSystem):
     name = "eigenvoice"
     title = "Eigenvoice"
+    source = "after Suh and Hansen, 2012"
     summary = "Reduces each clip to a few speaker factors and compares their directions."
     likelihood_ratios = False
 

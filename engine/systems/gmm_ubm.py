@@ -16,6 +16,7 @@ from engine.systems.workspace import Audio, Voice, Workspace, voice_key
 class GmmUbm(RuledSystem, MixtureSystem):
     name = "gmm-ubm"
     title = "GMM-UBM"
+    source = "after Suh and Hansen, 2012"
     summary = (
         "Adapts a model of speech in general to each speaker. The 2012 paper set this one against listeners."
     )

@@ -34,6 +34,7 @@ class Holes:
 class Mrnc(BorrowingSystem):
     name = "mrnc"
     title = "MRNC"
+    source = "after Suh and Hansen, 2012"
     summary = "Fills each kind of sound from the nearest speakers, in the proportions of natural speech."
 
     table_seconds: int = setting(

@@ -21,6 +21,7 @@ from engine.systems.workspace import Audio, Voice, Workspace
 class Neighbourhood(MixtureSystem):
     name = "neighbourhood"
     title = "Neighbourhood"
+    source = "after Angkititrakul and Hansen, 2004"
     summary = (
         "GMM-UBM, but the best speaker is weighed against the enrolled speakers whose models lie near theirs."
     )

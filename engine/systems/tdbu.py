@@ -22,6 +22,7 @@ from engine.systems.workspace import Workspace, voice_key
 class Tdbu(BorrowingSystem):
     name = "tdbu"
     title = "TDBU"
+    source = "after Suh and Hansen, 2012"
     summary = (
         "Models the sounds that a speaker used most and least apart, each from a cohort, and joins the two."
     )

@@ -46,13 +46,14 @@ def fix_threshold(
             f"{calibration.enrolled} calibration speakers, and there are {speakers}."
         )
     inside, outside = _play(scores, decide, calibration)
-    who = f"{speakers} calibration speakers, in {DRAWS} draws of {calibration.enrolled}"
+    who = f"{speakers} calibration speakers, over {DRAWS} mock lineups that enrol {calibration.enrolled} of them"
     paired = len(np.unique(calibration.truth[calibration.like_study]))
     if paired < min(ENOUGH_SPEAKERS, speakers / 2) or not len(inside):
         return Threshold(
             at_false_alarm_rate(outside, false_alarm_rate),
             f"It accepts {false_alarm_rate * 100:g}% of outsiders among {who}. Only outsiders' scores were "
-            "used, because too few of these speakers have the study's kind of recording-session pair.",
+            "used, because too few of these speakers have enrolment and test clips that match the study's in "
+            "whether they share a recording session.",
         )
     share = calibration.enrolled / (calibration.enrolled + calibration.outsiders)
     return Threshold(

@@ -123,7 +123,10 @@ class ListeningSessionAdmin(OwnedAdmin):
         return _badges([[text] for applies, text in flags if applies]) or "–"
 
     def excluded(self, session: ListeningSession) -> str:
-        return "a preview never counts" if session.preview else session.exclusion_reason(session.study) or "–"
+        if session.preview:
+            return "a preview never counts"
+        reason = session.exclusion_reason(session.study)
+        return "until they finish" if reason == "incomplete" else reason or "–"
 
     def consent(self, session: ListeningSession) -> str:
         if not session.consented_at:

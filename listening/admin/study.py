@@ -125,6 +125,10 @@ class StudyAdmin(OwnedAdmin):
             )
             if chosen["default_questions"]:
                 questions.add_defaults(form.instance)
+        elif "language" in form.changed_data:
+            questions.translate_defaults(form.instance, form.initial["language"])
+            reminder = "The language has changed. Write your own texts and questions in it too."
+            self.message_user(request, reminder, "WARNING")
 
     def response_change(self, request: HttpRequest, obj: Study) -> HttpResponse:
         self.message_user(request, "The settings are saved.")

@@ -17,11 +17,15 @@ class Procedure(models.Model):
         default="en",
         help_text="Of the listener's pages. Write your own texts and questions in it too.",
     )
-    consent_text = models.TextField(blank=True, help_text="Shown first. Leave empty for no consent step.")
-    instructions_text = models.TextField(
-        "extra instructions", blank=True, help_text="Shown below the standard instructions."
+    consent_text = models.TextField(
+        blank=True, help_text="Plain text, shown first. Leave empty for no consent step."
     )
-    debrief_text = models.TextField(blank=True, help_text="Shown after the trials. Leave empty for none.")
+    instructions_text = models.TextField(
+        "extra instructions", blank=True, help_text="Plain text, shown below the standard instructions."
+    )
+    debrief_text = models.TextField(
+        blank=True, help_text="Plain text, shown after the trials. Leave empty for none."
+    )
     sound_check = models.BooleanField(default=True, help_text="Set the volume and show that sound is heard.")
     headphone_check = models.CharField(
         max_length=10,

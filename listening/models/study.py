@@ -105,6 +105,7 @@ class Study(Protocol, Procedure, Recruitment, AnalysisPlan):
     created_at = models.DateTimeField(auto_now_add=True)
     opened_at = models.DateTimeField(null=True, editable=False)
     closed_at = models.DateTimeField(null=True, editable=False)
+    reopenings = models.JSONField(default=list, editable=False)  # [{closed_at, reopened_at, finished}]
 
     OWNERS = "owners"
     objects = OwnedQuerySet.as_manager()

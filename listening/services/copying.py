@@ -1,6 +1,7 @@
 """Copies a study into a new draft, which is how a frozen one is changed."""
 
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from django.db import models, transaction
@@ -18,7 +19,11 @@ def copy_study(study: Study, owner: Any, *, keep_lineups: bool) -> Study:
         raise InputError(
             "The settings have changed since the lineups were drawn. Build the study again first."
         )
-    copy = Study(title=f"Copy of {study.title}"[:200], target_listeners=study.target_listeners)
+    titles = (f"Copy{f' {number}' * (number > 1)} of {study.title}"[:200] for number in count(1))
+    taken = set(Study.objects.visible_to(owner).values_list("title", flat=True))
+    copy = Study(
+        title=next(title for title in titles if title not in taken), target_listeners=study.target_listeners
+    )
     for name in FROZEN_SETTINGS:
         if name != "seed" or keep_lineups:
             setattr(copy, name, getattr(study, name))

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from engine.errors import InputError
@@ -58,9 +58,10 @@ def retry(jobs: QuerySet[Job]) -> int:
 
 
 def ready() -> QuerySet[Job]:
-    """Queued jobs that wait for no other, oldest first."""
+    """Queued jobs that wait for no other. Builds go first, as someone is watching; then the oldest."""
     blocking = [Job.State.QUEUED, Job.State.RUNNING, Job.State.FAILED]
-    return Job.objects.filter(state=Job.State.QUEUED).exclude(after__state__in=blocking).order_by("pk")
+    queued = Job.objects.filter(state=Job.State.QUEUED).exclude(after__state__in=blocking)
+    return queued.order_by(Case(When(kind="build_study", then=0), default=1), "pk")
 
 
 def take_for_publishing() -> int | None:

@@ -11,11 +11,11 @@ from listening.models import Question, Study
 LONGEST_REPLY = 2000
 
 
-def add_defaults(study: Study) -> None:
-    """What papers on voice recognition usually report of their listeners, in the study's language."""
-    with translation.override(study.language):
+def _defaults(language: str) -> list[Question]:
+    """What papers on voice recognition usually report of their listeners."""
+    with translation.override(language):
         yes_or_no = "\n".join([_("Yes"), _("No")])
-        questions = [
+        return [
             Question(name="age", text=_("How old are you?"), kind="number", minimum=1, maximum=120),
             Question(
                 name="gender",
@@ -33,9 +33,22 @@ def add_defaults(study: Study) -> None:
                 when="after",
             ),
         ]
+
+
+def add_defaults(study: Study) -> None:
+    questions = _defaults(study.language)
     for question in questions:
         question.study = study
     Question.objects.bulk_create(questions, ignore_conflicts=True)
+
+
+def translate_defaults(study: Study, earlier_language: str) -> None:
+    """Puts the default questions that were never reworded into the study's new language."""
+    for old, new in zip(_defaults(earlier_language), _defaults(study.language), strict=True):
+        for question in study.questions.filter(name=old.name, text=old.text):
+            if question.options == old.options:
+                question.text, question.choices = new.text, new.choices
+                question.save()
 
 
 class QuestionsForm(forms.Form):

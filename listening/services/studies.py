@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import InputError
-from listening.models import Job, Study
+from listening.models import Job, ListeningSession, Study
 from listening.services import clip_files, design_check, drawing, frozen_design, jobs, study_audio, systems
 
 DEFAULT_SYSTEMS = ("gmm-ubm", "cohort", "mrnc")
@@ -68,6 +68,10 @@ def open_study(study: Study, *, before_scoring: bool = False) -> Study:
             )
         study.opened_at = timezone.now()
         study.frozen_design = frozen_design.describe(study)
+    if study.closed_at:  # going on after a look at the results must show in them
+        finished = study.sessions.filter(preview=False, state=ListeningSession.State.FINISHED).count()
+        times = {"closed_at": study.closed_at.isoformat(), "reopened_at": timezone.now().isoformat()}
+        study.reopenings.append(times | {"finished": finished})
     study.state, study.closed_at = Study.State.OPEN, None
     study.save()
     return study

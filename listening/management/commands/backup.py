@@ -12,10 +12,12 @@ class Command(BaseCommand):
     help = "Writes the database and the audio to one ZIP. It is safe while a study runs."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("target", type=Path, nargs="?", default=Path(), help="a new file, or a folder")
+        parser.add_argument(
+            "target", type=Path, nargs="?", default=Path(), help="a new .zip file, or a folder"
+        )
 
     def handle(self, *, target: Path, **options: Any) -> None:
-        if target.is_dir():
+        if target.is_dir() or not target.suffix:
             target /= f"earwitness-{timezone.now():%Y-%m-%d-%H%M%S}.zip"
         missing = back_up(target)
         self.stdout.write(f"Backup: {target}")

@@ -12,4 +12,4 @@ __all__ = ["Finding", "check", "pretrained_overlap", "shares_sessions"]
 def check(study: Study) -> list[Finding]:
     """Errors first."""
     findings = [*set_up.findings(study), *(clips.findings(study) if study.built else [])]
-    return sorted(findings, key=lambda finding: ("error", "accepted", "note").index(finding.level))
+    return sorted(findings, key=lambda finding: ("error", "waiting", "accepted", "note").index(finding.level))

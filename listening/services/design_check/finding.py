@@ -7,10 +7,10 @@ from typing import Literal
 @dataclass(frozen=True)
 class Finding:
     name: str
-    level: Literal["error", "accepted", "note"]
+    level: Literal["error", "waiting", "accepted", "note"]
     problem: str
     remedy: str
 
     @property
     def blocks(self) -> bool:
-        return self.level == "error"
+        return self.level in ("error", "waiting")

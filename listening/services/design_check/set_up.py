@@ -12,13 +12,13 @@ POWER_LISTENERS = 40
 
 
 def findings(study: Study) -> Iterator[Finding]:
-    for rule in (_readiness, _jobs, pretrained_overlap, _recruitment, _one_lineup, _notes):
+    for rule in (_readiness, _jobs, _thresholds, pretrained_overlap, _recruitment, _one_lineup, _notes):
         yield from rule(study)
 
 
 def _readiness(study: Study) -> Iterator[Finding]:
     if study.jobs.unfinished().filter(kind="build_study").exists():
-        yield Finding("building", "error", "The study is being built.", "Wait for that job.")
+        yield Finding("building", "waiting", "The study is being built.", "Wait for that job.")
     elif not study.built:
         try:
             if not study.keep_lineups:
@@ -69,7 +69,20 @@ def _jobs(study: Study) -> Iterator[Finding]:
             "Retry it, or change or remove its system.",
         )
     elif unscored:  # were it to fail after opening, the study could never give its declared result
-        yield Finding("scoring", "error", "The primary system is still being scored.", "Wait for its jobs.")
+        yield Finding("scoring", "waiting", "The primary system is still being scored.", "Wait for its jobs.")
+
+
+def _thresholds(study: Study) -> Iterator[Finding]:
+    fixed = study.systems.filter(threshold__isnull=False, at_zero=False).exclude(kind=System.OUTSIDE)
+    if fixed.filter(llr_scale=None).exists():
+        yield Finding(
+            "outsider_threshold",
+            "note",
+            "Too few calibration speakers match the lineups in their recording sessions, so thresholds aim "
+            "at a false-alarm rate instead of the fewest errors. That can cost the systems accuracy, but "
+            "not AUC or EER.",
+            "Use a corpus in which more speakers have two recording sessions, or set each system's rate.",
+        )
 
 
 def pretrained_overlap(study: Study) -> Iterator[Finding]:

@@ -14,7 +14,6 @@ from django.utils.text import slugify
 
 from engine.figures.files import figure_files
 from engine.spreadsheets import Spreadsheet, csv_text, workbook_bytes
-from engine.stats.verdict import scope
 from listening import __version__
 from listening.models import Corpus, Study
 from listening.services import frozen_design
@@ -52,7 +51,7 @@ def _corpora(study: Study) -> list[Corpus]:
 def _readme(snapshot: Snapshot) -> str:
     context = {
         "snapshot": snapshot,
-        "scope": scope(snapshot.analysis),
+        "scope": snapshot.scope,
         "corpora": _corpora(snapshot.study),
         "files": CONTENTS,
         "version": __version__,
@@ -67,6 +66,7 @@ def _design(snapshot: Snapshot) -> bytes:
         "state": study.state,
         "opened_at": study.opened_at,
         "closed_at": study.closed_at,
+        "reopenings": study.reopenings,
         "exported_at": timezone.now(),
         "exported_with": frozen_design.versions(),
         "simulated": snapshot.simulated,

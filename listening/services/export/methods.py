@@ -1,6 +1,11 @@
 """A methods paragraph, written from the study's real settings."""
 
+from collections import Counter
+from pathlib import Path
+
 from engine.stats.wording import counted, fixed
+from engine.systems.registry import make_system
+from engine.systems.settings import settings_of
 from listening import __version__
 from listening.models import Study, System
 from listening.services.results.flow import flow
@@ -15,7 +20,7 @@ def methods(snapshot: Snapshot) -> str:
         *_stimuli(snapshot),
         *_procedure(study),
         *_listeners(snapshot),
-        *_systems(snapshot.systems),
+        *_systems(snapshot),
         *_analysis(snapshot),
         *(f"{notice.label}. {notice.text}" for notice in snapshot.notices if not notice.first),
     ]
@@ -42,11 +47,15 @@ def _stimuli(snapshot: Snapshot) -> list[str]:
         f"From {study.corpus}, we drew {makeup or 'no lineup yet'} with "
         f"seed {study.seed}. A lineup had {study.enrolled_count} enrolled speakers and "
         f"{study.outsider_count} outsiders, with {counted(study.clips_per_speaker, 'test clip')} a speaker.",
+        f"The corpus is credited as follows: {' '.join(study.corpus.credit.split()).rstrip('.')}."
+        * bool(study.corpus.credit),
         "Lineups shared no speaker." if len(lineups) > 1 else "",
         f"Enrolment clips lasted {study.enrol_seconds:g} s and test clips {study.test_seconds:g} s, at "
         f"{study.sample_rate / 1000:g} kHz and equal loudness (ITU-R BS.1770).",
         "Enrolment and test came from different recording sessions." if across and lineups else "",
-        f"{which} were {_listed(conditions)}." if conditions else "",
+        f"{which} were first {_listed(conditions)}." if conditions else "",
+        "The experimenter rejected some clips before opening, and others were drawn."
+        * bool(study.rejected_spans),
     ]
 
 
@@ -63,7 +72,8 @@ def _procedure(study: Study) -> list[str]:
     learning = _times(most) if least == most else f"at least {_times(least)} and at most {_times(most)}"
     return [
         f"In a web browser, listeners first {before}." if before else "Listeners used a web browser.",
-        f"They learnt the voices of one lineup by playing each {learning}." if least else "",
+        f"The pages were in {study.get_language_display()}.",
+        f"Listeners learnt the voices of one lineup by playing each {learning}." if least else "",
         f"They could {'' if study.voices_during_trials else 'not '}play the enrolled voices during trials.",
         f"They heard each test clip {'up to ' * (study.test_plays > 1)}{_times(study.test_plays)}, in an "
         "order shuffled for each listener and without feedback, and said whether the speaker was enrolled "
@@ -85,11 +95,15 @@ def _listeners(snapshot: Snapshot) -> list[str]:
     declared = _listed([rule for rule, applies in rules.items() if applies], "or")
     reasons = ", ".join(f"{reason}: {count}" for reason, count in counts.reasons)
     source = "simulated" if snapshot.simulated else f"recruited through {_SOURCES[study.recruitment]}"
+    analysed = {answer.observer for answer in snapshot.answers if not answer.excluded}
+    checked = [each.headphones_passed for each in snapshot.sessions if each.label in analysed]
     return [
         f"Rules declared beforehand excluded listeners who {declared}." if declared else "",
-        f"Listeners were {source}: {counts.started:,} started, {counts.screened_out:,} screened out, "
-        f"{counts.finished:,} finished, {counts.excluded:,} excluded{f' ({reasons})' * bool(reasons)}, "
-        f"and {counts.analysed:,} analysed.",
+        f"Listeners were {source}. Of {counts.started:,} who started, {counts.screened_out:,} were screened "
+        f"out and {counts.excluded:,} excluded{f' ({reasons})' * bool(reasons)}; {counts.analysed:,} were "
+        "analysed.",
+        f"Of these, {checked.count(True):,} passed the headphone check and {checked.count(False):,} failed "
+        "it." * (study.headphone_check == Study.HeadphoneCheck.FLAG),
         f"Another {counts.withdrew:,} withdrew, and their data were deleted." * bool(counts.withdrew),
     ]
 
@@ -97,21 +111,37 @@ def _listeners(snapshot: Snapshot) -> list[str]:
 _SOURCES = {"open": "an open link", "personal": "personal links", "prolific": "Prolific", "sona": "SONA"}
 
 
-def _systems(systems: list[System]) -> list[str]:
+def _systems(snapshot: Snapshot) -> list[str]:
     """Systems whose thresholds were fixed in one way share the sentences that say how."""
+    scored = [system for system in snapshot.systems if system.threshold is not None]
     by_origin: dict[str, list[str]] = {}
-    for system in systems:
-        if system.threshold is not None:
-            where = "scored outside Earwitness; " * (system.kind == System.OUTSIDE)
-            described = f"{system} ({where}threshold {fixed(system.threshold, 3)})"
-            by_origin.setdefault(system.threshold_origin.rstrip("."), []).append(described)
-    sentences = [
-        f"The same clips were scored by {_listed(names)}. "
-        f"{'Each' if len(names) > 1 else 'This'} threshold was fixed as follows. {origin}."
-        for origin, names in by_origin.items()
+    for system in scored:
+        named = f"{system} ({fixed(system.threshold or 0, 3)})"
+        by_origin.setdefault(system.threshold_origin.rstrip("."), []).append(named)
+    pools = Counter(snapshot.study.members.values_list("pool", flat=True))
+    unscored = _listed([system.name for system in snapshot.systems if system.threshold is None])
+    return [
+        f"The same clips were scored by {_listed([_described(each) for each in scored])}." * bool(scored),
+        f"Background models were trained on {pools['background']} other speakers, and cohorts chosen from "
+        f"{pools['cohort']} more." * bool(scored and pools["background"]),
+        *(
+            f"The threshold of {'each of ' * (len(names) > 1)}{_listed(names)} was fixed as follows. "
+            f"{origin}."
+            for origin, names in by_origin.items()
+        ),
+        f"Scores of {unscored} were lacking at the time of this export." * bool(unscored),
     ]
-    unscored = _listed([system.name for system in systems if system.threshold is None])
-    return [*sentences, f"Scores of {unscored} were lacking at the time of this export." * bool(unscored)]
+
+
+def _described(system: System) -> str:
+    if system.kind == System.OUTSIDE:
+        return f"{system} (scored outside Earwitness)"
+    engine = make_system(system.kind, system.settings)
+    settings = [
+        f"{setting.label.lower()}: {Path(str(getattr(engine, name))).name.removesuffix('.0')}"
+        for name, setting in settings_of(engine).items()
+    ]
+    return f"{system} ({'; '.join(filter(None, [engine.source, ', '.join(settings)]))})"
 
 
 def _analysis(snapshot: Snapshot) -> list[str]:

@@ -65,6 +65,10 @@ def notices(
             found.append(
                 Notice("Few development speakers of the lineups' sex", finding["problem"], on_figures=False)
             )
+    if study.reopenings:
+        counts = ", ".join(f"{each['finished']:,}" for each in study.reopenings)
+        text = f"The study was closed and opened again, when this many listeners had finished: {counts}."
+        found.append(Notice("Reopened", text, on_figures=False))
     if late := [system.name for system in systems if system.added_after_opening]:
         text = "Not declared before the study opened, so any comparison with it is exploratory."
         found.append(Notice(f"Added after opening: {', '.join(late)}", text))

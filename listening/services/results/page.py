@@ -3,7 +3,6 @@
 from typing import Any
 
 from engine.stats.sheets import MEASURES
-from engine.stats.verdict import scope
 from listening.models import Study
 from listening.services.results.flow import flow
 from listening.services.results.grid import grids
@@ -22,7 +21,7 @@ def page(study: Study) -> dict[str, Any]:
         "analysis": snapshot.analysis,
         "verdict": snapshot.verdict,
         "measure": MEASURES[snapshot.measure],
-        "scope": scope(snapshot.analysis),
+        "scope": snapshot.scope,
         "flow": flow(snapshot),
         "tables": tables(snapshot),
         "accuracy_charts": accuracies if snapshot.measure == "in_out" else accuracies[::-1],

@@ -1,6 +1,7 @@
 """A study's results at one moment."""
 
 import threading
+from dataclasses import replace
 from functools import cached_property
 
 from cachetools import LRUCache
@@ -9,7 +10,7 @@ from engine.figures.catalogue import Chart, charts
 from engine.figures.files import figure_file
 from engine.stats.analysis import Analysis
 from engine.stats.answers import system_name
-from engine.stats.verdict import UNSURE, Verdict, verdict
+from engine.stats.verdict import UNSURE, Verdict, scope, verdict
 from listening.models import Study
 from listening.services.results import rows
 from listening.services.results.notices import Notice, caveat, notices
@@ -53,7 +54,13 @@ class Snapshot:
             return Verdict("", UNSURE, "The study declares no primary system to set against the listeners.")
         if self.primary.threshold is None:
             return Verdict("", UNSURE, f"The primary system, {self.primary}, has not been scored yet.")
-        return verdict(self.analysis, system_name(self.primary.name), self.measure)
+        said = verdict(self.analysis, system_name(self.primary.name), self.measure)
+        final = self.study.state == Study.State.CLOSED
+        return replace(said, headline=said.headline.replace("tell yet", "tell")) if final else said
+
+    @property
+    def scope(self) -> list[str]:
+        return scope(self.analysis)
 
     def figure(self, name: str, form: str) -> bytes | None:
         chart = self.charts.get(name)

@@ -53,7 +53,7 @@ def test_the_threshold_allows_for_taking_the_best_of_ten():
     errors = norm.cdf(grid - 4) * norm.cdf(grid) ** 9 + 1 - norm.cdf(grid) ** 10
     fixed = fix(table())
     assert fixed.value == pytest.approx(grid[errors.argmin()], abs=0.25)
-    assert fixed.origin == "It makes the fewest errors on 200 calibration speakers, in 200 draws of 10."
+    assert fixed.origin.startswith("It makes the fewest errors on 200 calibration speakers, over 200 mock")
     assert -fixed.llr_offset / fixed.llr_scale == pytest.approx(fixed.value, abs=0.25)
 
 

@@ -147,6 +147,23 @@ def test_reopening_keeps_the_frozen_design(experimenter):
     )
 
 
+def test_reopening_is_on_record_in_the_results(staff_client, experimenter):
+    study = factories.make_study(owner=experimenter)
+    factories.add_listeners(study, 3)
+    for button in ("open", "close", "open"):
+        staff_client.post(url(button, study.pk))
+    assert "listeners had finished: 3." in staff_client.get(reverse("dashboard:study", args=[study.pk])).text
+
+
+def test_default_questions_follow_the_language_unless_reworded(staff_client, experimenter):
+    study = factories.make_study(owner=experimenter, state="draft", enrol_seconds=1, test_seconds=1)
+    questions.add_defaults(study)
+    study.questions.filter(name="gender").update(text="My own wording")
+    submit(staff_client, url("change", study.pk), language="de")
+    texts = dict(study.questions.values_list("name", "text"))
+    assert (texts["age"], texts["gender"]) == ("Wie alt sind Sie?", "My own wording")
+
+
 def test_a_copy_has_the_settings_but_no_listeners_and_no_completion_code(staff_client, experimenter):
     study = factories.make_study(owner=experimenter, test_plays=3, completion_code="C0DE")
     questions.add_defaults(study)

@@ -125,6 +125,15 @@ def test_too_few_development_speakers_of_the_lineups_sex_is_said_in_the_results(
     assert "Few male speakers" in staff_client.get(reverse("dashboard:study", args=[study.pk])).text
 
 
+def test_a_threshold_from_outsiders_alone_is_noted_before_opening(study, run_jobs):
+    run_jobs()
+    assert "outsider_threshold" not in findings(study)
+    Clip.objects.filter(member__pool="calibration").update(session="a")
+    systems.add_system(study, "cohort")
+    run_jobs()
+    assert findings(study)["outsider_threshold"].level == "note"
+
+
 def test_outsiders_who_could_not_have_been_enrolled_get_a_note(study):
     assert "unlike_outsiders" not in findings(study)
     outsider = study.lineups.counted().get().trials.filter(truth=None).first().clip

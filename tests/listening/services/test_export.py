@@ -127,7 +127,14 @@ def test_the_methods_paragraph_follows_the_settings(study):
     changed = {"channel": "telephone", "noise_snr_db": 0, "degrade": "test", "ask_confidence": False}
     other = make_study(enrolled_count=2, outsider_count=4, test_plays=2, voices_during_trials=True, **changed)
     default, varied = (export_file(each, "methods.txt").decode() for each in (study, other))
-    for phrase in ("2 lineups", "how sure", "could not play", "7 started", "1 excluded (knew a voice: 1)"):
+    for phrase in (
+        "2 lineups",
+        "how sure",
+        "could not play",
+        "7 who started",
+        "1 excluded (knew a voice: 1)",
+        "Suh and",
+    ):
         assert phrase in default
         assert phrase not in varied
     for phrase in ("4 outsiders", "Test clips, but not", "telephone", "ratio of 0 dB", "up to twice"):

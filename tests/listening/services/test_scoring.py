@@ -61,7 +61,8 @@ def test_each_trial_gets_a_decision_that_names_the_true_speaker(study, run_jobs,
     assert system.decisions.filter(named=F("trial__truth")).count() == 6
     assert sum((each.score >= system.threshold) == each.trial.in_set for each in system.decisions.all()) >= 10
     assert (
-        system.threshold_origin == "It makes the fewest errors on 6 calibration speakers, in 200 draws of 3."
+        system.threshold_origin
+        == "It makes the fewest errors on 6 calibration speakers, over 200 mock lineups that enrol 3 of them."
     )
     assert system.llr_scale > 0 and system.provenance["band_hz"] == [20, 8000]
 
