@@ -591,19 +591,23 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "consent_text",
-                    models.TextField(blank=True, help_text="Shown first. Leave empty for no consent step."),
+                    models.TextField(
+                        blank=True, help_text="Plain text, shown first. Leave empty for no consent step."
+                    ),
                 ),
                 (
                     "instructions_text",
                     models.TextField(
                         blank=True,
-                        help_text="Shown below the standard instructions.",
+                        help_text="Plain text, shown below the standard instructions.",
                         verbose_name="extra instructions",
                     ),
                 ),
                 (
                     "debrief_text",
-                    models.TextField(blank=True, help_text="Shown after the trials. Leave empty for none."),
+                    models.TextField(
+                        blank=True, help_text="Plain text, shown after the trials. Leave empty for none."
+                    ),
                 ),
                 (
                     "sound_check",
@@ -859,6 +863,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("opened_at", models.DateTimeField(editable=False, null=True)),
                 ("closed_at", models.DateTimeField(editable=False, null=True)),
+                ("reopenings", models.JSONField(default=list, editable=False)),
                 (
                     "corpus",
                     models.ForeignKey(
