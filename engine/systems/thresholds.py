@@ -46,7 +46,7 @@ def fix_threshold(
             f"{calibration.enrolled} calibration speakers, and there are {speakers}."
         )
     inside, outside = _play(scores, decide, calibration)
-    who = f"{speakers} calibration speakers, over {DRAWS} mock lineups that enrol {calibration.enrolled} of them"
+    who = f"{speakers} calibration speakers, over {DRAWS} mock lineups of {calibration.enrolled} enrolled"
     paired = len(np.unique(calibration.truth[calibration.like_study]))
     if paired < min(ENOUGH_SPEAKERS, speakers / 2) or not len(inside):
         return Threshold(

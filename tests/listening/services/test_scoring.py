@@ -62,7 +62,7 @@ def test_each_trial_gets_a_decision_that_names_the_true_speaker(study, run_jobs,
     assert sum((each.score >= system.threshold) == each.trial.in_set for each in system.decisions.all()) >= 10
     assert (
         system.threshold_origin
-        == "It makes the fewest errors on 6 calibration speakers, over 200 mock lineups that enrol 3 of them."
+        == "It makes the fewest errors on 6 calibration speakers, over 200 mock lineups of 3 enrolled."
     )
     assert system.llr_scale > 0 and system.provenance["band_hz"] == [20, 8000]
 
