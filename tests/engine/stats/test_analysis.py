@@ -61,7 +61,7 @@ def test_lineups_have_equal_weight_and_unheard_ones_none():
     analysis = Analysis(rows)
     assert analysis.listeners["in_out_accuracy"].value == 0.75
     assert analysis.machines["M"]["in_out_accuracy"].value == 0.875
-    assert "1 of the 3 lineups has no answers" in scope(analysis)[0]
+    assert "1 of the 3 lineups has no answers" in scope(analysis)[-1]
 
 
 def test_before_any_listener_machines_are_shown_on_every_lineup():

@@ -194,7 +194,7 @@ def test_a_shipped_voice_is_synthetic_under_any_name(tmp_path):
 )
 def test_the_report_says_which_studies_fit(count, sessions, answer, detail):
     default, paper, _ = summarise([Holding("f", 2, sessions)] * count).studies
-    assert default.answer == answer and default.detail.startswith(detail)
+    assert default.answer == answer and detail in default.detail
     assert paper.answer == "no"
 
 

@@ -85,7 +85,7 @@ def test_the_flow_and_the_results_without_exclusions(study, page):
     add_listeners(study, 9, accuracy=0, preview=True)
     study.sessions.create(state="screened_out")
     text = page()
-    assert "started 6 screened out 1 under way or gone 1 finished 4 excluded 3 analysed 2" in text
+    assert "started 6 screened out 1 excluded 3 analysed 2 Of those who started, 4 finished and 1 is" in text
     assert "knew a voice (2); incomplete (1)." in text
     assert re.search(r"With exclusions 2 listeners 100\.0%.* Without exclusions 5 listeners 40\.0%", text)
 
