@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 from django.apps import apps
 from django.contrib.sessions.models import Session
@@ -51,7 +51,7 @@ def load(model: type[Model], file: IO[bytes]) -> None:
     fields = [by_name[name] for name in json.loads(file.readline())]
     quote = connection.ops.quote_name
     columns, values = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
-    rows = (
+    rows: Any = (  # both drivers take a generator, so no table is held in memory
         [
             field.get_db_prep_save(None if value is None else field.to_python(value), connection)
             for field, value in zip(fields, json.loads(line), strict=True)
