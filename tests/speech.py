@@ -10,7 +10,7 @@ import soundfile
 from engine.audio.samples import speech_seconds
 from listening import storage
 from listening.models import Corpus, Recording, Speaker, Study
-from listening.services import studies
+from listening.services.study import studies
 from listening.tasks import perform
 
 # The smallest design: 4 speakers for the lineup and 32 for the pools.

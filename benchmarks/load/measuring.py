@@ -19,7 +19,9 @@ from django.urls import reverse
 
 from benchmarks.load.client import Listener, Record
 from listening.models import Answer, Job, Study
-from listening.services import accounts, frozen_design, schema, scoring, study_audio, systems
+from listening.services import accounts, schema
+from listening.services.machines import scoring, study_audio, systems
+from listening.services.study import frozen_design
 from tests.factories import add_system, make_study
 from tests.listener_studies import BARE, quick_study
 from tests.speech import built_study, make_corpus

@@ -7,7 +7,8 @@ from django import forms
 from engine.errors import InputError
 from listening.admin.system_form import setting_field
 from listening.models import Corpus
-from listening.services import benchmarks, systems
+from listening.services.benchmark import benchmarks
+from listening.services.machines import systems
 
 SETTINGS = systems.settings_of(benchmarks.Protocol)
 SECTIONS = {

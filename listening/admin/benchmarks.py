@@ -14,7 +14,8 @@ from django.utils.http import content_disposition_header, urlencode
 from listening.admin.benchmark_form import BenchmarkForm
 from listening.admin.owned import OwnedAdmin
 from listening.models import Benchmark, Corpus
-from listening.services import benchmarks, jobs
+from listening.services import jobs
+from listening.services.benchmark import benchmarks
 
 
 @admin.action(description="Run the papers’ benchmark")

@@ -15,7 +15,7 @@ from listening.admin import corpus_import
 from listening.admin.benchmarks import run_benchmark
 from listening.admin.owned import OwnedAdmin
 from listening.models import Corpus, Recording, Study
-from listening.services import corpus_removal
+from listening.services.corpora import corpus_removal
 
 
 @admin.register(Corpus)
@@ -95,7 +95,7 @@ class CorpusAdmin(OwnedAdmin):
         return corpus_import.upload(request)
 
     def overview(self, request: HttpRequest, pk: int) -> HttpResponse:
-        from listening.services.corpus_summary import summary_of
+        from listening.services.corpora.corpus_summary import summary_of
 
         corpus = get_object_or_404(Corpus.objects.visible_to(request.user), pk=pk)
         summary = summary_of(corpus)

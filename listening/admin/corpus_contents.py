@@ -12,7 +12,7 @@ from django.utils.html import format_html
 
 from listening.admin.owned import OwnedAdmin
 from listening.models import Corpus, Recording, Speaker
-from listening.services import corpus_removal
+from listening.services.corpora import corpus_removal
 from listening.views.audio import audio_response
 
 

@@ -43,7 +43,7 @@ class UploadForm(forms.Form):
         self.user = user
 
     def clean_name(self) -> str:
-        from listening.services.importing import corpus_named
+        from listening.services.corpora.importing import corpus_named
 
         try:
             return corpus_named(self.cleaned_data["name"], self.user).name
@@ -52,7 +52,7 @@ class UploadForm(forms.Form):
 
 
 def upload(request: HttpRequest) -> HttpResponse:
-    from listening.services import corpus_uploads
+    from listening.services.corpora import corpus_uploads
 
     corpora = Corpus.objects.visible_to(request.user)
     if request.method == "POST":

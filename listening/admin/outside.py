@@ -13,9 +13,9 @@ from django.views.decorators.http import require_safe
 from engine.errors import InputError
 from listening.admin.outside_form import ScoresForm
 from listening.models import Study, System
-from listening.services import design_check
 from listening.services.outside import download
 from listening.services.outside.reading import BadRows
+from listening.services.study import design_check
 from listening.views.access import own_study
 
 

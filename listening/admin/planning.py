@@ -20,7 +20,7 @@ def planner(request: HttpRequest) -> HttpResponse:
     form = PlannerForm(usual | request.GET.dict() if request.GET else None)
     context: dict[str, Any] = {"title": "Power planner", "form": form}
     if form.is_valid():
-        from listening.services.planning import outlook
+        from listening.services.rehearsal.planning import outlook
 
         asked = form.cleaned_data
         context |= {
@@ -35,7 +35,7 @@ def planner(request: HttpRequest) -> HttpResponse:
 
 
 def dry_run(request: HttpRequest, pk: int) -> HttpResponse:
-    from listening.services.dry_run import make_dry_run, most_listeners_each
+    from listening.services.rehearsal.dry_run import make_dry_run, most_listeners_each
 
     study = own_study(request, pk)
     most, lineups = most_listeners_each(study), study.lineups.counted().count()

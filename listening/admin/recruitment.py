@@ -12,8 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from engine.errors import InputError
 from engine.spreadsheets import Spreadsheet, csv_text
 from listening.models import ListeningSession
-from listening.services import recruitment, rosters
-from listening.services.sessions import admission
+from listening.services.sessions import admission, recruitment, rosters
 from listening.services.sessions.scripting import expected_minutes
 from listening.views.access import origin, own_study
 

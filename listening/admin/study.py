@@ -14,7 +14,8 @@ from listening.admin import outside, planning, study_form, study_pages
 from listening.admin.owned import OwnedAdmin
 from listening.admin.questions import QuestionInline
 from listening.models import FROZEN_SETTINGS, Corpus, ListeningSession, Study
-from listening.services import questions, studies
+from listening.services.sessions import questions
+from listening.services.study import studies
 
 
 @admin.register(Study)

@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 
 from listening.models import Procedure, Protocol, Study, field_names
-from listening.services import studies, systems
+from listening.services.machines import systems
+from listening.services.study import studies
 
 TEXTS = ["language", "consent_text", "instructions_text", "debrief_text"]
 CONDITION = ["channel", "noise_snr_db", "degrade", "sample_rate"]

@@ -13,7 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from engine.errors import InputError
 from listening.models import Clip, Job, Pool, Study
-from listening.services import copying, design_check, jobs, recruitment, studies
+from listening.services import jobs
+from listening.services.sessions import recruitment
+from listening.services.study import copying, design_check, studies
 from listening.views.access import origin, own_study
 
 RECENT_JOBS = 30

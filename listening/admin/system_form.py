@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from listening.models import Study, System
-from listening.services import systems
+from listening.services.machines import systems
 
 THRESHOLD_FIELDS = ["false_alarm_rate", "at_zero"]
 

@@ -14,7 +14,7 @@ from engine.errors import InputError
 from listening.admin.owned import OwnedAdmin
 from listening.admin.system_form import SystemForm
 from listening.models import Enrolment, Job, Study, System
-from listening.services import scoring, systems
+from listening.services.machines import scoring, systems
 
 
 def _one(rows: QuerySet, pk: object) -> Any:
@@ -129,7 +129,7 @@ class SystemAdmin(OwnedAdmin):
         return enrolments.select_related("lineup", "clip__member").order_by("lineup__number", "pk")
 
     def holes_view(self, request: HttpRequest, study: int) -> HttpResponse:
-        from listening.services import holes
+        from listening.services.machines import holes
 
         found = _one(Study.objects.visible_to(request.user), study)
         choices, enrolments = self._with_holes(request).filter(study=found), self._enrolments(found)
@@ -142,7 +142,7 @@ class SystemAdmin(OwnedAdmin):
         return self._page(request, "holes", found, title="Acoustic holes", **context)
 
     def picture_view(self, request: HttpRequest, system: str, enrolment: str, form: str) -> HttpResponse:
-        from listening.services import holes
+        from listening.services.machines import holes
 
         found = _one(self._with_holes(request), system)
         content = holes.picture(found, _one(self._enrolments(found.study), enrolment), form)

@@ -1,7 +1,9 @@
 """Draws a study's speakers and cuts its clips."""
 
 from listening.models import Job
-from listening.services import building, check_sounds, jobs
+from listening.services import jobs
+from listening.services.sessions import check_sounds
+from listening.services.study import building
 
 
 def run(job: Job) -> jobs.Commit:

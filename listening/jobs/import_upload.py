@@ -9,7 +9,7 @@ from django.db import transaction
 from engine.errors import InputError
 from listening.models import Job
 from listening.services import jobs
-from listening.services.importing import import_corpus
+from listening.services.corpora.importing import import_corpus
 
 
 def run(job: Job) -> jobs.Commit:

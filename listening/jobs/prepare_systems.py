@@ -1,5 +1,5 @@
 """Trains the background models that a study's systems share."""
 
-from listening.services.scoring import prepare as run
+from listening.services.machines.scoring import prepare as run
 
 __all__ = ["run"]

@@ -1,5 +1,5 @@
 """Runs one system on one lineup, or on the calibration speakers."""
 
-from listening.services.scoring import score as run
+from listening.services.machines.scoring import score as run
 
 __all__ = ["run"]

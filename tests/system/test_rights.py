@@ -17,8 +17,8 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from engine.benchmark.protocol import Protocol
 from listening import models
-from listening.services import jobs, recruitment
-from listening.services.sessions import admission
+from listening.services import jobs
+from listening.services.sessions import admission, recruitment
 from tests.factories import add_listeners, add_system
 from tests.listener_studies import quick_study
 from tests.speech import add_recording, babble

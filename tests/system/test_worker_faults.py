@@ -10,7 +10,8 @@ import pytest
 from django.db import transaction
 
 from listening.models import Decision, Job, Score, System, Worker
-from listening.services import jobs, scoring, study_audio
+from listening.services import jobs
+from listening.services.machines import scoring, study_audio
 from tests.http_listener import HttpListener
 from tests.listener_studies import quick_study
 from tests.speech import built_study

@@ -6,7 +6,8 @@ from django.urls import reverse
 
 from listening.management.progress import progress_bar
 from listening.processes import server
-from listening.services import accounts, demo
+from listening.services import accounts
+from listening.services.study import demo
 
 
 class Command(BaseCommand):

@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand
 from tqdm import tqdm
 
 from engine.errors import InputError
-from listening.services.importing import LeftOut, NothingImported, Report, import_corpus
+from listening.services.corpora.importing import LeftOut, NothingImported, Report, import_corpus
 
 
 class Command(BaseCommand):

@@ -16,11 +16,11 @@ from engine.figures.files import figure_files
 from engine.spreadsheets import Spreadsheet, csv_text, workbook_bytes
 from listening import __version__
 from listening.models import Corpus, Study
-from listening.services import frozen_design
 from listening.services.export.codebook import CONTENTS, codebook
 from listening.services.export.methods import methods
 from listening.services.export.tables import TABLES
 from listening.services.results.snapshot import Snapshot
+from listening.services.study import frozen_design
 
 ARCHIVE, WORKBOOK = "export.zip", "export.xlsx"
 _SHEETS: dict[str, Callable[[Snapshot], Spreadsheet]] = TABLES | {"codebook": lambda s: codebook(s.study)}

@@ -11,8 +11,9 @@ from django.template.loader import render_to_string
 from engine.errors import InputError
 from engine.spreadsheets import csv_text
 from listening.models import Clip, Study
-from listening.services import scoring, studies
+from listening.services.machines import scoring
 from listening.services.outside.names import blind_name, blind_path, build_mark
+from listening.services.study import studies
 
 
 def require_clips(study: Study) -> None:

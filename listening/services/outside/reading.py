@@ -8,7 +8,7 @@ from typing import IO
 from engine.errors import InputError
 from engine.tables import NUMBER, Table, read_table
 from listening.models import Study
-from listening.services import scoring
+from listening.services.machines import scoring
 from listening.services.outside.names import blind_name, build_mark, name_in
 
 MOST_SYSTEMS = 20

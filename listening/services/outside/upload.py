@@ -12,7 +12,7 @@ from django.db import transaction
 from engine.errors import InputError
 from engine.stats.detection import auc
 from listening.models import Study, System
-from listening.services import scoring, systems
+from listening.services.machines import scoring, systems
 from listening.services.outside.download import require_clips
 from listening.services.outside.reading import Tables, read_scores
 

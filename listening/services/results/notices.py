@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from listening.models import Study, System, Trial
-from listening.services import design_check
+from listening.services.study import design_check
 
 
 @dataclass(frozen=True)

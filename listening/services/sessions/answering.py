@@ -9,9 +9,9 @@ from django.utils import timezone, translation
 
 from engine.errors import InputError
 from listening.models import Answer, ListeningSession, Reply, Study
-from listening.services.questions import QuestionsForm
 from listening.services.sessions.place import Place
 from listening.services.sessions.plays import Refused
+from listening.services.sessions.questions import QuestionsForm
 from listening.services.sessions.script import ENDINGS, Kind
 
 Fields = Mapping[str, str]

@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.utils import translation
 
 from listening.models import ListeningSession, Study
-from listening.services import recruitment
-from listening.services.questions import QuestionsForm
+from listening.services.sessions import recruitment
 from listening.services.sessions.place import Place
+from listening.services.sessions.questions import QuestionsForm
 from listening.services.sessions.result import result_of
 from listening.services.sessions.script import ENDINGS, Kind
 from listening.views.listener.labels import labels

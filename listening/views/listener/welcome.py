@@ -10,8 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from listening.models import ListeningSession, Study
-from listening.services import recruitment
-from listening.services.sessions import admission
+from listening.services.sessions import admission, recruitment
 from listening.services.sessions.admission import Reason, TurnedAway
 from listening.services.sessions.scripting import expected_minutes
 from listening.views.listener.guard import listener_view, refuse_with_page, study_page

@@ -6,9 +6,10 @@ from django.conf import settings
 from django.urls import reverse
 
 from listening.models import Benchmark, Job, Recording
-from listening.services import benchmarks, jobs
-from listening.services.benchmark_work import run_here
-from listening.services.importing import import_corpus
+from listening.services import jobs
+from listening.services.benchmark import benchmarks
+from listening.services.benchmark.benchmark_work import run_here
+from listening.services.corpora.importing import import_corpus
 from listening.tasks import perform
 from tests.benchmark_corpora import SMALL, toy_folder
 

@@ -5,8 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from listening.models import Corpus, Job, Recording, Speaker
-from listening.services import corpus_uploads
-from listening.services.importing import import_corpus
+from listening.services.corpora import corpus_uploads
+from listening.services.corpora.importing import import_corpus
 from tests.factories import make_study
 from tests.recordings import write_all, zipped
 

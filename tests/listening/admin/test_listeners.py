@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.urls import reverse
 
 from listening.models import ListeningSession, Question, Study
-from listening.services import recruitment
+from listening.services.sessions import recruitment
 from tests.factories import add_listeners
 from tests.listener_studies import LocalListener, arrive, link_of, quick_study
 

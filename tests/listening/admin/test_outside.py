@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from listening.models import Study, System
-from listening.services import studies
+from listening.services.study import studies
 from tests.factories import add_listeners, add_system
 from tests.outside_scores import as_file, scored_pairs, small_study
 

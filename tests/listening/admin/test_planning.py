@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from listening.models import Study
-from listening.services import planning
+from listening.services.rehearsal import planning
 from tests.factories import add_system
 from tests.outside_scores import small_study
 

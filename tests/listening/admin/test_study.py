@@ -4,7 +4,8 @@ from django.db.models import ProtectedError
 from django.urls import reverse
 
 from listening.models import FROZEN_SETTINGS, Clip, Job, Study
-from listening.services import questions, studies
+from listening.services.sessions import questions
+from listening.services.study import studies
 from tests import factories
 from tests.speech import SMALL, built_study, draft, make_corpus
 

@@ -7,8 +7,8 @@ from django.urls import reverse
 from engine.errors import InputError
 from engine.systems.registry import SYSTEMS, make_system
 from listening.models import Enrolment, Study, System
-from listening.services import scoring
-from listening.services.systems import add_system
+from listening.services.machines import scoring
+from listening.services.machines.systems import add_system
 from tests.factories import make_study
 from tests.spoken_studies import make_spoken_study
 

@@ -6,7 +6,7 @@ import soundfile
 from django.core.management import call_command
 
 from engine.errors import InputError
-from listening.services.importing import import_corpus
+from listening.services.corpora.importing import import_corpus
 from tests.benchmark_corpora import options, toy_folder
 from tests.system import product
 

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 
 from listening.models import Answer, AudioReport, Corpus, Decision, Reply
-from listening.services import frozen_design
-from listening.services.compare import compare
 from listening.services.export.files import export_file
+from listening.services.results.compare import compare
+from listening.services.study import frozen_design
 from tests.factories import add_listeners, add_system, make_study
 
 pytestmark = pytest.mark.django_db

@@ -4,8 +4,8 @@ import pytest
 from django.core.management import call_command
 
 from listening.models import Clip, Score
-from listening.services.copying import copy_study
 from listening.services.outside.upload import Declaration, import_scores
+from listening.services.study.copying import copy_study
 from tests.outside_scores import clips_by_path, downloaded, rows_of, small_study
 from tests.speech import built_study
 

@@ -2,9 +2,10 @@ import pytest
 
 from engine.errors import InputError
 from listening.models import Decision, Score, Study, System
-from listening.services import design_check, scoring
+from listening.services.machines import scoring
 from listening.services.outside import reading
 from listening.services.outside.upload import Declaration, import_scores
+from listening.services.study import design_check
 from tests.factories import add_system
 from tests.outside_scores import as_file, clips_by_path, downloaded, scored_pairs, small_study
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 
 from listening.models import Answer, Question, Reply
-from listening.services import questions, rosters
+from listening.services.sessions import questions, rosters
 from tests.factories import add_system
 from tests.http_listener import always_no, hear_check
 from tests.listener_studies import EVERY_STEP, arrive, knowing_policy, quick_study

@@ -10,7 +10,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from listening.models import ListeningSession, Progress, Study
-from listening.services import recruitment, rosters
+from listening.services.sessions import recruitment, rosters
 from tests.listener_studies import LocalListener, arrive, link_of, quick_study
 
 pytestmark = pytest.mark.django_db

@@ -5,7 +5,7 @@ import time
 
 from django.conf import settings
 
-from listening.services import scoring
+from listening.services.machines import scoring
 
 
 def run(job):

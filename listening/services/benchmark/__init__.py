@@ -1,0 +1,1 @@
+"""The source papers' machine experiments, by command or on the workers."""

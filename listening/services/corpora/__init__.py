@@ -1,0 +1,1 @@
+"""Importing recordings, describing a corpus, and removing it."""

@@ -1,0 +1,1 @@
+"""A study's systems, their scores and their thresholds."""

@@ -1,0 +1,1 @@
+"""Making a study: its draw, its clips, its design check and its life."""
