@@ -12,6 +12,17 @@ def need(found, reason):
     return found
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that listen in real time take minutes, so each goes to the head of a process's share."""
+    slow = [item for item in items if item.get_closest_marker("real_time")]
+    processes = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    for item in slow:
+        items.remove(item)
+    for index, item in enumerate(slow):
+        # Just past the head: the shares are nearly equal, and tests are stolen from their tails.
+        items.insert(index * (len(items) // processes + 3), item)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference speech and tools, which is not part of the project."""

@@ -47,6 +47,7 @@ def right_answers(rows):
     return len(in_out), sum(row["named_speaker"] in ("", row["test_speaker"]) for row in in_out)
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("voices", ["librispeech", "shipped"])
 def test_a_listener_and_three_machines_take_the_same_test(voices, request, browser, tmp_path):
     corpus = (

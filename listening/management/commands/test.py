@@ -5,6 +5,9 @@ import sys
 from django.conf import settings
 from django.core.management.base import BaseCommand
 
+# More processes than a small machine has cores, since many tests wait for a sound to end or a lease to run out.
+IN_PARALLEL = ["--numprocesses", "4", "--dist", "worksteal"]
+
 
 class Command(BaseCommand):
     help = "Runs the tests with pytest, to which all arguments go."
@@ -14,4 +17,8 @@ class Command(BaseCommand):
         if not (root / "tests" / "conftest.py").exists():
             sys.exit("The tests run from a checkout only.")
         environment = os.environ | {"DJANGO_SETTINGS_MODULE": "tests.settings"}
-        sys.exit(subprocess.call([sys.executable, "-m", "pytest", *argv[2:]], cwd=root, env=environment))
+        sys.exit(
+            subprocess.call(
+                [sys.executable, "-m", "pytest", *(argv[2:] or IN_PARALLEL)], cwd=root, env=environment
+            )
+        )

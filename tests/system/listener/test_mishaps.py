@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from listening.models import Answer, ListeningSession, Progress
 from tests.listener_studies import NO_LEARNING, link_of, quick_study
 from tests.system.browser_listener import BrowserListener
+from tests.system.product import wait_until
 
 
 @pytest.fixture
@@ -78,8 +79,10 @@ def test_a_second_tab_silences_the_first_and_gains_no_play(context, page, begin)
 
 def test_going_offline_loses_nothing_and_the_next_clip_is_ready(context, page, begin):
     study = quick_study(**NO_LEARNING)
-    with page.expect_request_finished(lambda request: request.url.endswith("/sounds/3/")):
-        listener = begin(study).go_to("trial")
+    listener = begin(study).go_to("trial")
+    # Asked of the page, since Chromium does not always report a streamed download as finished.
+    next_clip = "import('/static/listener/downloads.js').then((it) => Boolean(it.downloads.get(3)?.bytes))"
+    wait_until(lambda: page.evaluate(next_clip), 30)
     listener.prepare()
     context.set_offline(True)
     page.click("[data-next]")
