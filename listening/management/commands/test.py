@@ -5,7 +5,7 @@ import sys
 from django.conf import settings
 from django.core.management.base import BaseCommand
 
-# More processes than a small machine has cores, since many tests wait for a sound to end or a lease to run out.
+# More processes than cores, since many tests wait for a sound to end or a lease to run out.
 IN_PARALLEL = ["--numprocesses", "4", "--dist", "worksteal"]
 
 
