@@ -1,6 +1,7 @@
 """Backup and restore, as commands, between whichever databases."""
 
 import json
+import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,6 +31,7 @@ print(json.dumps({{name: export_file(study, name).decode() for name in set(NAMES
 def export(env, study):
     files = json.loads(run(env, "shell", "--verbosity", 0, "--command", EXPORT.format(study.pk)).stdout)
     files["design.json"] = files["design.json"].replace(json.loads(files["design.json"])["exported_at"], "")
+    files["README.txt"] = re.sub(r" on [\d-]+ [\d:]+ UTC", "", files["README.txt"])
     return files
 
 
