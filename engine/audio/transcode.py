@@ -94,8 +94,10 @@ def _from_shorten(file: IO[bytes], target: IO[bytes]) -> None:
 def _from_ffmpeg(container_format: str, states_length: bool, file: IO[bytes], target: IO[bytes]) -> None:
     import av  # Slow to load, and most corpora never need it.
 
+    # A title that is not UTF-8 must not stop the sound. From version 19, PyAV needs no telling.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(file, "r", format=container_format, metadata_errors="ignore") as container:
+        with av.open(file, "r", format=container_format, **lenient) as container:
             if not container.streams.audio:
                 raise InputError("Holds no sound.")
             stream = container.streams.audio[0]

@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -152,3 +153,16 @@ def test_a_file_past_the_duration_limit_is_refused(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(transcode, "MAX_HOURS", 2 / 3600)
     with pytest.raises(InputError, match="the limit for one file"):
         decode.read(encoded(tmp_path, kind))
+
+
+def test_a_title_that_is_not_utf8_does_not_stop_the_sound(tmp_path):
+    path = tmp_path / "call.webm"
+    with av.open(path, "w") as container:
+        container.metadata["title"] = "Gr??e"
+        stream = container.add_stream("libopus", rate=48000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.full((1, 48000), 0.1, np.float32), "flt", "mono")
+        frame.sample_rate = 48000
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    path.write_bytes(path.read_bytes().replace(b"Gr??e", "Grüße".encode("latin-1")))
+    samples, rate = decode.read(path)
+    assert len(samples) / rate == pytest.approx(1, abs=0.05)
