@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.http import content_disposition_header, urlencode
@@ -16,6 +16,7 @@ from listening.admin.owned import OwnedAdmin
 from listening.models import Benchmark, Corpus
 from listening.services import jobs
 from listening.services.benchmark import benchmarks
+from listening.views.responses import admin_page
 
 
 @admin.action(description="Run the papers’ benchmark")
@@ -89,6 +90,4 @@ class BenchmarkAdmin(OwnedAdmin):
         benchmarks.delete(obj)
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        return render(
-            request, f"admin/benchmarks/{template}.html", self.admin_site.each_context(request) | context
-        )
+        return admin_page(request, f"admin/benchmarks/{template}.html", context)

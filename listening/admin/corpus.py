@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.db.models import Count, Q, QuerySet, Sum, TextField
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
@@ -16,6 +16,7 @@ from listening.admin.benchmarks import run_benchmark
 from listening.admin.owned import OwnedAdmin
 from listening.models import Corpus, Recording, Study
 from listening.services.corpora import corpus_removal
+from listening.views.responses import admin_page
 
 
 @admin.register(Corpus)
@@ -107,7 +108,7 @@ class CorpusAdmin(OwnedAdmin):
             "used_by": studies_of(corpus).visible_to(request.user),
             "imports": corpus_import.imports(request).filter(corpus=corpus).defer("result")[:10],
         }
-        return render(request, "admin/corpus/overview.html", self.admin_site.each_context(request) | context)
+        return admin_page(request, "admin/corpus/overview.html", context)
 
     def response_post_save_change(self, request: HttpRequest, obj: Corpus) -> Any:
         if Corpus.objects.visible_to(request.user).filter(pk=obj.pk).exists():

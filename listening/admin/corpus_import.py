@@ -4,14 +4,14 @@ from collections import Counter
 from typing import Any
 
 from django import forms
-from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 
 from engine.errors import InputError
 from listening.large_bodies import MAX_UPLOAD_BYTES
 from listening.models import Corpus, Job
+from listening.views.responses import admin_page, download
 
 LEFT_OUT_SHOWN = 200
 
@@ -72,7 +72,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         synthetic = corpora.filter(name=name, synthetic=True).exists()
         form = UploadForm(request.user, initial={"name": name, "synthetic": synthetic})
     context = {"title": "Import recordings", "form": form, "imports": imports(request).defer("result")[:5]}
-    return render(request, "admin/corpus/upload.html", admin.site.each_context(request) | context)
+    return admin_page(request, "admin/corpus/upload.html", context)
 
 
 def imports(request: HttpRequest) -> QuerySet[Job]:
@@ -92,15 +92,11 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         "not_shown": max(0, len(left_out) - LEFT_OUT_SHOWN),
         "reasons": Counter(reason for _, reason, _ in left_out).most_common(),
     }
-    return render(request, "admin/corpus/report.html", admin.site.each_context(request) | context)
+    return admin_page(request, "admin/corpus/report.html", context)
 
 
 def left_out_csv(request: HttpRequest, pk: int) -> HttpResponse:
     from engine.spreadsheets import csv_text
 
     rows = get_object_or_404(imports(request), pk=pk).result.get("left_out", [])
-    return HttpResponse(
-        csv_text(["file", "reason", "detail"], rows).encode("utf-8-sig"),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": 'attachment; filename="left-out.csv"'},
-    )
+    return download(csv_text(["file", "reason", "detail"], rows).encode("utf-8-sig"), "left-out.csv")

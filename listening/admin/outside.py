@@ -3,10 +3,9 @@
 import tempfile
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
@@ -17,6 +16,7 @@ from listening.services.outside import download
 from listening.services.outside.reading import BadRows
 from listening.services.study import design_check
 from listening.views.access import own_study
+from listening.views.responses import admin_page
 
 
 def outside(request: HttpRequest, pk: int) -> HttpResponse:
@@ -32,9 +32,7 @@ def outside(request: HttpRequest, pk: int) -> HttpResponse:
     except InputError as error:
         context |= {"refusal": str(error), "problems": error.problems if isinstance(error, BadRows) else {}}
     context["waiting"] = study.systems.filter(kind=System.OUTSIDE, threshold=None)
-    return TemplateResponse(
-        request, "admin/planning/outside.html", admin.site.each_context(request) | context
-    )
+    return admin_page(request, "admin/planning/outside.html", context)
 
 
 def _import(request: HttpRequest, study: Study, form: ScoresForm) -> None:
@@ -47,9 +45,8 @@ def _import(request: HttpRequest, study: Study, form: ScoresForm) -> None:
         messages.info(
             request, f"{imported.not_needed:,} rows paired clips of different lineups, and were not needed."
         )
-    for finding in design_check.check(study):
-        if finding.name == "pretrained_overlap":
-            messages.warning(request, finding.problem)
+    for finding in design_check.pretrained_overlap(study):
+        messages.warning(request, finding.problem)
 
 
 @require_safe

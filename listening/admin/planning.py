@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
 from engine.errors import InputError
 from listening.admin.planning_forms import DryRunForm, PlannerForm
 from listening.views.access import own_study
+from listening.views.responses import admin_page
 
 
 @require_safe
@@ -29,9 +29,7 @@ def planner(request: HttpRequest) -> HttpResponse:
             "machine_ahead": asked["gap"] > 0,
             "speakers_each": asked["enrolled"] + asked["outsiders"],
         }
-    return TemplateResponse(
-        request, "admin/planning/planner.html", admin.site.each_context(request) | context
-    )
+    return admin_page(request, "admin/planning/planner.html", context)
 
 
 def dry_run(request: HttpRequest, pk: int) -> HttpResponse:
@@ -53,9 +51,7 @@ def dry_run(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, "This is the dry run. The study itself is unchanged.")
             return redirect("admin:listening_study_overview", made.pk)
     context = {"title": "Dry run", "study": study, "form": form}
-    return TemplateResponse(
-        request, "admin/planning/dry_run.html", admin.site.each_context(request) | context
-    )
+    return admin_page(request, "admin/planning/dry_run.html", context)
 
 
 urlpatterns = [

@@ -1,12 +1,10 @@
 """A study's links, its list of who finished, and its preview."""
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from engine.errors import InputError
@@ -15,6 +13,7 @@ from listening.models import ListeningSession
 from listening.services.sessions import admission, recruitment, rosters
 from listening.services.sessions.scripting import expected_minutes
 from listening.views.access import origin, own_study
+from listening.views.responses import admin_page, download
 
 State = ListeningSession.State
 
@@ -27,8 +26,7 @@ class InviteForm(forms.Form):
 
 
 def _download(name: str, table: Spreadsheet) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(csv_text(table.columns, table.rows), "text/csv; charset=utf-8", headers=headers)
+    return download(csv_text(table.columns, table.rows).encode(), name)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -69,9 +67,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         "screened_out": rosters.ended(study, State.SCREENED_OUT),
         "invitations": rosters.personal_links(study, origin(request)).rows,
     }
-    return TemplateResponse(
-        request, "admin/listening/recruitment.html", admin.site.each_context(request) | context
-    )
+    return admin_page(request, "admin/listening/recruitment.html", context)
 
 
 @require_safe

@@ -35,15 +35,17 @@ class StudyAdmin(OwnedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
         found = super().get_queryset(request)
-        if request.method == "POST":  # or a save could undo a build or an opening that came between
-            return found.select_for_update(no_key=True, of=["self"])
         done = Q(sessions__state=ListeningSession.State.FINISHED, sessions__preview=False)
         return (
             found.select_related("corpus").annotate(finished=Count("sessions", filter=done)).order_by("-pk")
         )
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Study | None:
+        study = super().get_object(request, object_id, from_field)
+        # Without the lock, a save could undo a build or an opening that came between.
+        return study.locked() if study and request.method == "POST" else study
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        request.method = "GET"  # the list has nothing to post
         has_corpus = Corpus.objects.visible_to(request.user).exists()
         return super().changelist_view(request, {"title": "Studies", "has_corpus": has_corpus})
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
@@ -17,15 +16,14 @@ from listening.services import jobs
 from listening.services.sessions import recruitment
 from listening.services.study import copying, design_check, studies
 from listening.views.access import origin, own_study
+from listening.views.responses import admin_page
 
 RECENT_JOBS = 30
 
 
 def _page(request: HttpRequest, template: str, study: Study, **context: Any) -> HttpResponse:
     context |= {"study": study, "building": studies.pending_build(study)}
-    return TemplateResponse(
-        request, f"admin/listening/study/{template}", admin.site.each_context(request) | context
-    )
+    return admin_page(request, f"admin/listening/study/{template}", context)
 
 
 @require_safe

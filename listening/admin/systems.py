@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, re_path
 
 from engine.errors import InputError
@@ -15,6 +14,7 @@ from listening.admin.owned import OwnedAdmin
 from listening.admin.system_form import SystemForm
 from listening.models import Enrolment, Job, Study, System
 from listening.services.machines import scoring, systems
+from listening.views.responses import admin_page
 
 
 def _one(rows: QuerySet, pk: object) -> Any:
@@ -41,9 +41,8 @@ class SystemAdmin(OwnedAdmin):
             *super().get_urls(),
         ]
 
-    def _page(self, request: HttpRequest, name: str, study: Study, **context: Any) -> TemplateResponse:
-        context = self.admin_site.each_context(request) | {"study": study} | context
-        return TemplateResponse(request, f"admin/systems/{name}.html", context)
+    def _page(self, request: HttpRequest, name: str, study: Study, **context: Any) -> HttpResponse:
+        return admin_page(request, f"admin/systems/{name}.html", {"study": study} | context)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
         if "study" not in request.GET:
@@ -107,7 +106,7 @@ class SystemAdmin(OwnedAdmin):
             "system": system,
             "removable": systems.is_changeable(system),
             "failure": jobs.filter(state=Job.State.FAILED).first(),
-            "working": jobs.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING]).exists(),
+            "working": jobs.unfinished().exists(),
         }
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:

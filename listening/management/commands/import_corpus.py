@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from django.contrib.auth import get_user_model
-from django.core.management import call_command
 from django.core.management.base import BaseCommand
-from tqdm import tqdm
 
 from engine.errors import InputError
+from listening.management.progress import progress_bar
+from listening.services import schema
 from listening.services.corpora.importing import LeftOut, NothingImported, Report, import_corpus
 
 
@@ -29,15 +29,10 @@ class Command(BaseCommand):
         add("--credit", default="", metavar="TEXT", help="whom to cite, kept for exports")
 
     def handle(self, **options: Any) -> None:
-        call_command("migrate", verbosity=0)  # This may be the first command in a new data folder.
+        schema.migrate()  # This may be the first command in a new data folder.
         owner = find_owner(options["owner"]) if options["owner"] else None
         chosen = {key: options[key] for key in ("synthetic", "licence", "credit", "dry_run")}
-        with tqdm(total=1.0, bar_format="{l_bar}{bar}| {remaining} left", leave=False, disable=None) as bar:
-
-            def progress(fraction: float, text: str) -> None:
-                bar.set_description(text, refresh=False)
-                bar.update(fraction - bar.n)
-
+        with progress_bar() as progress:
             try:
                 report = import_corpus(
                     options["path"], options["name"], owner=owner, progress=progress, **chosen

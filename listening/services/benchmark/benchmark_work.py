@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
@@ -24,6 +23,7 @@ from engine.systems.workspace import Arrays
 from listening.models import Benchmark, Job
 from listening.services.benchmark import benchmark_corpus, benchmarks
 from listening.services.jobs import Commit, Progress
+from listening.services.machines.study_audio import locate_model
 
 
 class ScratchArrays:
@@ -112,9 +112,6 @@ def _bench(benchmark: Benchmark) -> Bench:
     stored = benchmark.inventory
     assert stored
     inventory = Inventory(**stored | {"recordings": [Recording(*row) for row in stored["recordings"]]})
-    extras = {}
-    if model := benchmark.model:
-        file = settings.HOME / "models" / model
-        extras[Embedding.title] = Embedding(model=str(file) if file.name == model else model)
+    extras = {Embedding.title: Embedding(model=locate_model(benchmark.model))} if benchmark.model else {}
     plan = Plan(inventory, Protocol(**benchmark.settings), extras)
     return Bench(plan, default_storage.open, benchmarks.arrays_of(benchmark.pk))

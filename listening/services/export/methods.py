@@ -1,13 +1,13 @@
 """A methods paragraph, written from the study's real settings."""
 
 from collections import Counter
-from pathlib import Path
 
 from engine.stats.wording import counted, fixed
 from engine.systems.registry import make_system
 from engine.systems.settings import settings_of
 from listening import __version__
 from listening.models import Study, System
+from listening.services.machines.systems import brief
 from listening.services.results.flow import flow
 from listening.services.results.notices import shares_session
 from listening.services.results.snapshot import Snapshot
@@ -138,7 +138,7 @@ def _described(system: System) -> str:
         return f"{system} (scored outside Earwitness)"
     engine = make_system(system.kind, system.settings)
     settings = [
-        f"{setting.label.lower()}: {Path(str(getattr(engine, name))).name.removesuffix('.0')}"
+        f"{setting.label.lower()}: {brief(getattr(engine, name))}"
         for name, setting in settings_of(engine).items()
     ]
     return f"{system} ({'; '.join(filter(None, [engine.source, ', '.join(settings)]))})"

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import QuerySet
 from numpy.typing import ArrayLike
 
 from engine.errors import InputError
 from engine.systems.base import Scores, decide_by_best
 from engine.systems.workspace import ARRAYS_VERSION, Workspace
-from listening.models import Clip, Decision, Job, Lineup, Pool, Score, Study, System
+from listening.models import Clip, Decision, Job, JobQuerySet, Lineup, Pool, Score, Study, System
 from listening.services import jobs
 from listening.services.machines import thresholds
 from listening.services.machines.study_audio import arrays_of, audio_of, clips_of, engine_of, workspace_of
@@ -75,7 +74,7 @@ def enqueue_systems(study: Study, systems: Iterable[System]) -> None:
         enqueue(SCORE, f"{system}: threshold", scored, system=system.pk, lineup=None)
 
 
-def jobs_of(system: System) -> QuerySet[Job]:
+def jobs_of(system: System) -> JobQuerySet:
     return Job.objects.filter(study=system.study_id, kind=SCORE, arguments__system=system.pk)
 
 

@@ -22,9 +22,12 @@ from listening.services.machines.array_store import StoredArrays
 
 def engine_of(system: System) -> base.System:
     engine = make_system(system.kind, system.settings)
-    if isinstance(engine, Embedding) and Path(engine.model).name == engine.model:
-        return replace(engine, model=str(settings.HOME / "models" / engine.model))
-    return engine
+    return replace(engine, model=locate_model(engine.model)) if isinstance(engine, Embedding) else engine
+
+
+def locate_model(model: str) -> str:
+    """A bare file name is one in the models folder. A path or a Hugging Face name stays as it is."""
+    return str(settings.HOME / "models" / model) if Path(model).name == model else model
 
 
 def audio_of(clip: Clip) -> Audio:

@@ -26,10 +26,15 @@ def offered_models() -> list[str]:
     return [DEFAULT_MODEL, *sorted(path.name for path in (project.HOME / "models").glob("*.onnx"))]
 
 
+def brief(value: object) -> str:
+    """A setting's value for a name or a sentence: a model without its folder, 4 for 4.0."""
+    return Path(str(value)).name.removesuffix(".0")
+
+
 def name_for(engine: base.System, at_zero: bool) -> str:
     """The label, and whatever else departs from the defaults, so that no result hides its settings."""
     departures = [
-        f"{name.replace('_', ' ')} {Path(str(value)).name.removesuffix('.0')}"
+        f"{name.replace('_', ' ')} {brief(value)}"
         for name, setting in settings_of(engine).items()
         if name not in NOT_LISTED and (value := getattr(engine, name)) != setting.default
     ]

@@ -58,9 +58,7 @@ def _import(owner: User, path: Path | None, progress: Progress) -> Corpus:
         # Two folders of one name must not be poured into one corpus.
         while Study.objects.filter(corpus__name=name).exists():
             name += " (another)"
-    corpus = importing.import_corpus(path, name, owner=owner, progress=progress).corpus
-    assert corpus
-    return corpus
+    return importing.import_corpus(path, name, owner=owner, progress=progress).corpus
 
 
 def _wait_for(job: Job, progress: Progress) -> None:

@@ -1,19 +1,20 @@
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 
 from listening.models import ListeningSession, Study
 from listening.services.export.codebook import CONTENTS
 from listening.services.results.version import version_of
 from listening.views.access import own_study
 from listening.views.dashboard.access import MOST_SIDE_BY_SIDE, chosen_studies, staff_page
+from listening.views.responses import admin_page
 
 
 def _render(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-    return render(request, f"dashboard/{template}.html", admin.site.each_context(request) | context)
+    return admin_page(request, f"dashboard/{template}.html", context)
 
 
 @staff_page
